@@ -64,12 +64,24 @@ def parse_section(model: type[S], data: bytes, name: str) -> S:
     except RecursionError:
         problems = ["nested too deeply"]
     except ValueError as error:
-        problems = [f"cannot be read as JSON: {error}"]
+        problems = [f"cannot be read as JSON: {error}{_habit_behind(error)}"]
     else:
         if ignored := ", ".join(_ignored_keys(section, content, "")):
             _warn_once(printable(f"{name}: ignored {ignored}"))
         return section
     raise Refusal("\n".join(f"{name}: {problem}" for problem in problems))
+
+
+def _habit_behind(error: ValueError) -> str:
+    """What other formats allow and JSON does not, for which Python only says what it expected."""
+    if not isinstance(error, json.JSONDecodeError):
+        return ""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        return ". JSON has no comments"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return ". JSON allows no trailing comma"
+    return ". JSON takes only double quotes" if rest.startswith(("'", "“", "”")) else ""
 
 
 def read_section(model: type[S], path: Path) -> S:

@@ -70,6 +70,11 @@ def test_mistakes_are_named(keys, message):
         (b'{"tests": [], "tests": []}', "appears 2 times"),
         (b'{"models": []\n"tests": []}', "line 2"),
         (b"", "cannot be read as JSON"),
+        (b'{\n// the quick ones\n"tests": ["pp8"]}', "line 2.*no comments"),
+        (b'{"tests": ["pp8"]} # quick', "no comments"),
+        (b'{"tests": ["pp8",\n]}', "trailing comma"),
+        (b'{"tests": ["pp8"],}', "trailing comma"),
+        ('{"tests": [“pp8”]}'.encode(), "only double quotes"),
     ],
 )
 def test_text_that_is_not_one_clear_document_is_refused(text, message):
