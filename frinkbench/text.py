@@ -1,16 +1,17 @@
 """Users' text and plain tables, for a terminal or a log."""
 
-import re
 from collections.abc import Container, Sequence
 from textwrap import indent as indented
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# Controls, line separators, changes of writing direction, and halves of a character.
+_UNPRINTABLE = (0, 0x1F), (0x7F, 0x9F), (0x2028, 0x202E), (0x2066, 0x2069), (0xD800, 0xDFFF)
+_AS_SPACES = {code: " " for first, last in _UNPRINTABLE for code in range(first, last + 1)}
 _NEVER_WRAPPED = 1_000_000
 
 
 def printable(text: str) -> str:
-    """Users' text, without the characters that would move the cursor or restyle the terminal."""
-    return _CONTROL.sub(" ", text)
+    """Users' text, without the characters that would move the cursor or restyle what follows."""
+    return text if text.isprintable() else text.translate(_AS_SPACES)
 
 
 def columns(rows: Sequence[Sequence[str]], right: Container[int] = (), indent: str = "") -> str:

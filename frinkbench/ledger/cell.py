@@ -24,6 +24,10 @@ class Cell(Comparison):
     # Whether the ledger compares the quality of these two builds and files.
     has_quality: bool = False
 
+    @cached_property
+    def row(self) -> CellKey:
+        return self.key.row
+
     @property
     def when(self) -> str | None:
         return f"{self.receipt.time.astimezone(UTC):%Y-%m-%d %H:%M}" if self.receipt.time else None

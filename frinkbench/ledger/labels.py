@@ -15,7 +15,7 @@ RowKey = frozenset[CellKey]
 
 
 def row_of(line: Line) -> RowKey:
-    return frozenset(cell.key.row for cell in line)
+    return frozenset([cell.row for cell in line])
 
 
 def sides_of(line: Line) -> list[Side]:

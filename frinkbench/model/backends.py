@@ -1,6 +1,7 @@
 """One name for each backend, however an engine spells it."""
 
 import re
+from functools import lru_cache
 
 _SPELLINGS = {"mtl": "metal", "hip": "rocm", "hipblas": "rocm"}
 # These compute on the host's own processor, or only forward work.
@@ -23,6 +24,7 @@ TITLES = {
 }
 
 
+@lru_cache
 def backend_title(name: str) -> str:
     """An imported row may have run on several, or be compared across two."""
     titles = TITLES | {UNKNOWN: "Unknown backend", REMOTE: "RPC"}

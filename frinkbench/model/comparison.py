@@ -63,10 +63,7 @@ class Side(NamedTuple):
     position: int
     contender: Contender
     reading: Reading
-
-    @property
-    def value(self) -> float | None:
-        return self.reading.value
+    value: float | None
 
     @property
     def has_wrong_output(self) -> bool:
@@ -97,20 +94,23 @@ class Comparison:
 
     @cached_property
     def subject(self) -> Side:
-        contender = self.receipt.subject
-        return Side(contender.name, 0, contender, self.result.readings[0])
+        contender, reading = self.receipt.subject, self.result.readings[0]
+        return Side(contender.name, 0, contender, reading, reading.value)
 
     @cached_property
     def baseline(self) -> Side:
-        contender = self.receipt.contenders[self.against]
+        contender, reading = (
+            self.receipt.contenders[self.against],
+            self.result.readings[self.against],
+        )
         name = baseline_title(self.receipt.subject.name, contender.name)
-        return Side(name, self.against, contender, self.result.readings[self.against])
+        return Side(name, self.against, contender, reading, reading.value)
 
     @property
     def sides(self) -> tuple[Side, Side]:
         return self.subject, self.baseline
 
-    @property
+    @cached_property
     def metric(self) -> Metric:
         return METRICS[self.result.metric]
 
@@ -118,7 +118,7 @@ class Comparison:
     def test(self) -> str:
         return canonical_test(self.result.test)
 
-    @property
+    @cached_property
     def workload(self) -> Workload | None:
         return parse_test(self.result.test)
 
@@ -172,9 +172,11 @@ class Comparison:
 
     def mapped_bytes(self, side: Side) -> float | None:
         """Of the side's memory, the part that is mapped files and not its own allocations."""
+        if self.metric is not MEMORY:
+            return None
         sizes = [s.mapped_bytes for s in self.samples if s.contender == side.position]
         known = [size for size in sizes if size is not None]
-        return sum(known) / len(known) if known and self.metric is MEMORY else None
+        return sum(known) / len(known) if known else None
 
     @property
     def predicts_differently(self) -> bool:

@@ -91,8 +91,7 @@ class Contender(Record):
         description="For each chosen value not known to be public, a digest of it as given.",
     )
     local: list[str] = Field(
-        default_factory=list,
-        description="The chosen settings that it inherited from the shell.",
+        default=[], description="The chosen settings that it inherited from the shell."
     )
     host_command: bool = Field(
         default=False, description="Whether a fleet file may have replaced the suite's command."

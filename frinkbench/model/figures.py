@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 MISSING = "—"
 
@@ -40,7 +41,8 @@ def listed(names: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def natural(text: str) -> list[str | int]:
+@lru_cache(maxsize=4096)
+def natural(text: str) -> tuple[str | int, ...]:
     """A key by which `threads=2` sorts before `threads=10`."""
     parts = re.split(r"([0-9]{1,18})", text)
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(parts))

@@ -35,7 +35,7 @@ class CellKey(NamedTuple):
     @property
     def row(self) -> "CellKey":
         """What the cells of one row share."""
-        return self._replace(test="", metric="")
+        return CellKey(*self[:-2], test="", metric="")
 
 
 def cell_keys(receipt: Receipt) -> list[tuple[CellKey, bool]]:

@@ -104,7 +104,7 @@ class Receipt(Record):
     repeat: Repeat | None = None
     contenders: Annotated[list[Contender], Field(min_length=2, description="The subject first.")]
     results: Annotated[list[Result], Field(min_length=1)]
-    samples: list[Sample] = Field(default_factory=list)
+    samples: list[Sample] = []
 
     @property
     def subject(self) -> Contender:

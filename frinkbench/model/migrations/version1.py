@@ -52,7 +52,7 @@ class Result(Record):
     baseline: Reading | None
     gap: Ratio | None
     interval: tuple[Ratio, Ratio] | None = None
-    pairs: list[Pair] = Field(default_factory=list)
+    pairs: list[Pair] = []
 
 
 class Method(Record):

@@ -2,7 +2,8 @@
 
 import re
 
-_INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from frinkbench.text import printable
+
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _SYNTAX = re.compile(
     r"""[\\`*\[\]|~$#<>&]
@@ -22,7 +23,7 @@ class Markdown(str):
 def escape(value: object) -> Markdown:
     if isinstance(value, Markdown):
         return value
-    text = _INVISIBLE.sub(" ", str(value))
+    text = printable(str(value))
     text = _SYNTAX.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), text)
     return Markdown(_LIST_START.sub(r"\1\\", text))
 

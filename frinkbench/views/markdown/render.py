@@ -7,13 +7,11 @@ from jinja2 import ChoiceLoader, DictLoader, FileSystemLoader, StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
 from frinkbench.errors import Refusal
-from frinkbench.ledger.cell import Cell
-from frinkbench.model.comparison import Gap
-from frinkbench.model.figures import MISSING, counted, listed, rate_text
+from frinkbench.model.figures import counted, rate_text
 from frinkbench.model.verdict import LEVEL
+from frinkbench.views.markdown import tables
 from frinkbench.views.markdown.escape import Markdown, code, escape
-from frinkbench.views.pivot.model import Baseline, Heading, Pivot
-from frinkbench.views.pivot.table import Entry, Table
+from frinkbench.views.pivot.model import Heading, Pivot
 from frinkbench.views.templating import TEMPLATES
 
 RESULTS_TEMPLATE = "results.md.j2"
@@ -56,15 +54,16 @@ def _environment(own: dict[str, str]) -> SandboxedEnvironment:
     )
     environment.globals |= {"level_from": LEVEL.low, "level_to": LEVEL.high}
     environment.filters |= {
-        "builds": _builds,
+        "builds": tables.builds,
         "code": code,
         "counted": counted,
-        "entry": _entry,
-        "gap": _gap_cell,
-        "gap_range": _gap_range,
+        "gap": tables.gap_cell,
+        "gap_range": tables.gap_range,
+        "glance": tables.glance,
+        "grid": tables.grid,
         "heading": _heading,
         "rate": rate_text,
-        "rule": _rule,
+        "rule": tables.rule,
         "safe": Markdown,
     }
     return environment
@@ -72,33 +71,3 @@ def _environment(own: dict[str, str]) -> SandboxedEnvironment:
 
 def _heading(heading: Heading) -> Markdown:
     return Markdown(f"{'#' * (3 + heading.depth)} {escape(heading.text)}")
-
-
-def _rule(table: Table) -> Markdown:
-    fields = ("---|" if field.side is None else "---:|" for field in table.fields)
-    return Markdown("|" + "---|" * len(table.heads) + "".join(fields))
-
-
-def _builds(baselines: list[Baseline]) -> Markdown:
-    return Markdown(listed(f"{escape(name)} {code(build)}" for name, build in baselines))
-
-
-def _entry(entry: Entry) -> str:
-    if entry.field.side is None:
-        return _gap_cell(entry.cell)
-    return Markdown(f"**{entry.value_text}**") if entry.is_best else entry.value_text
-
-
-def _gap_cell(cell: Cell | None) -> str:
-    if cell is None or cell.gap is None:
-        return cell.gap_in_words if cell else MISSING
-    qualifier = f" ({cell.gap.qualifier})" if cell.gap.qualifier else ""
-    return Markdown(f"{_marked(cell.gap)}{qualifier}{' †' if cell.retired else ''}")
-
-
-def _gap_range(ends: list[Gap]) -> Markdown:
-    return Markdown(" to ".join(map(_marked, ends)) or MISSING)
-
-
-def _marked(gap: Gap) -> str:
-    return f"{gap.mark} **{gap.text}**"

@@ -4,7 +4,7 @@ A wide table has a column for each test, and a row for each model. A long one ha
 model and measure, which is what keeps a sweep or many metrics readable.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -65,9 +65,9 @@ class Entry(NamedTuple):
 
     @property
     def value_text(self) -> str:
-        if self.cell is None or self.side is None:
+        if self.cell is None or (side := self.side) is None:
             return MISSING
-        text, mapped = self.cell.metric.text(self.side.value), self.cell.mapped_bytes(self.side)
+        text, mapped = self.cell.metric.text(side.value), self.cell.mapped_bytes(side)
         return f"{text} ({bytes_text(mapped)} mapped)" if mapped else text
 
 
@@ -144,8 +144,11 @@ def _fields(columns: list[Column], rows: list[Row]) -> Iterator[Field]:
 def _best_of_sweeps(rows: list[Row], fields: list[Field]) -> Iterator[tuple[int, Field]]:
     """Where one model ran one test at several settings or concurrencies, the highest rate."""
     sweeps: dict[tuple[Field, object], list[tuple[float, int, object]]] = defaultdict(list)
+    models = [row.first.key.model_id for row in rows]
+    uses = Counter(models)
+    swept = [(number, row) for number, row in enumerate(rows) if uses[models[number]] > 1]
     for field in fields:
-        for number, row in enumerate(rows if field.side is not None else ()):
+        for number, row in swept if field.side is not None else ():
             cell = row.cells[field.column]
             if cell is None or cell.metric is not SPEED or cell.retired or not cell.workload:
                 continue
