@@ -7,6 +7,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 from frinkbench.config.command_line import latest_arguments_start, possible_wrappers
 from frinkbench.config.engine import EngineSpec
@@ -20,6 +21,7 @@ from frinkbench.model.settings import is_flag
 _OTHER_FILE = "the model is another file now"
 _OTHER_SETTINGS = "these are not the settings in suite.json"
 
+T = TypeVar("T")
 Entries = tuple[LineupEntry | None, LineupEntry | None]
 
 
@@ -27,7 +29,8 @@ def with_standing(cells: list[Cell], suite: Suite, box_of: Callable[[str], str])
     """The same cells, with `former_file` and `retired` filled in."""
     asked = _Asked(suite)
     ran = [cell for cell in cells if cell.receipt.origin != "imported"]
-    renamed = {cell for cell in cells if not asked.has_its_files(cell)}
+    has_its_files, distance_of = _once_a_pair(asked.has_its_files), _once_a_pair(asked.distance)
+    renamed = {cell for cell in cells if not has_its_files(cell)}
     replaced = _replaced([cell for cell in ran if cell not in renamed], ran, box_of)
     retired = dict.fromkeys(replaced, _OTHER_FILE)
     rivals: dict[object, list[tuple[int, Cell]]] = defaultdict(list)
@@ -36,7 +39,7 @@ def with_standing(cells: list[Cell], suite: Suite, box_of: Callable[[str], str])
             continue
         if why := asked.why_not(cell) or (cell in renamed and _OTHER_FILE):
             retired[cell] = why
-        elif (distance := asked.distance(cell)) is None:
+        elif (distance := distance_of(cell)) is None:
             retired[cell] = _OTHER_SETTINGS
         else:
             key = cell.key
@@ -56,6 +59,18 @@ def with_standing(cells: list[Cell], suite: Suite, box_of: Callable[[str], str])
     ]
 
 
+def _once_a_pair(question: Callable[[Cell], T]) -> Callable[[Cell], T]:
+    """For what is the same on every test and metric of one receipt's subject and baseline."""
+    answers: dict[object, T] = {}
+
+    def ask(cell: Cell) -> T:
+        if (pair := (cell.entry.name, cell.against)) not in answers:
+            answers[pair] = question(cell)
+        return answers[pair]
+
+    return ask
+
+
 def _replaced(later: list[Cell], cells: list[Cell], box_of: Callable[[str], str]) -> set[Cell]:
     """The cells of a file that some computer has since replaced with another under the same id.
 
@@ -67,6 +82,9 @@ def _replaced(later: list[Cell], cells: list[Cell], box_of: Callable[[str], str]
         ours, theirs = (key.model_id, 0, key.subject), (key.model_id, 1, key.baseline)
         return [(ours, key.subject_file), (theirs, key.baseline_file)]
 
+    uses = {use for cell in cells for use in files(cell)}
+    if len(dict(uses)) == len(uses):
+        return set()
     newest: dict[object, tuple[Entry, str]] = {}
     for cell in sorted(later, key=lambda cell: cell.entry):
         box = box_of(cell.key.machine)
@@ -80,7 +98,7 @@ def _replaced(later: list[Cell], cells: list[Cell], box_of: Callable[[str], str]
     return {
         cell
         for cell in cells
-        for use in (files(cell) if replaced_by else ())
+        for use in files(cell)
         if use in replaced_by and precedes(cell.entry, replaced_by[use])
     }
 

@@ -203,9 +203,11 @@ def _lower_group(launches: list[float]) -> set[int]:
         return set()
     logs = sorted(map(math.log, launches))
     step, cut = max((above - below, at) for at, (below, above) in enumerate(pairwise(logs), 1))
+    if step < _APART:
+        return set()
     groups = logs[:cut], logs[cut:]
     scatter = math.hypot(*(log - sum(group) / len(group) for group in groups for log in group))
-    if step < max(_APART, _APART_DEVIATIONS * scatter / math.sqrt(len(logs) - 2)):
+    if step < _APART_DEVIATIONS * scatter / math.sqrt(len(logs) - 2):
         return set()
     return {round for round, value in enumerate(launches) if math.log(value) < logs[cut]}
 
