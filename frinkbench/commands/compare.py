@@ -99,7 +99,8 @@ def command(
     from frinkbench.measure.revisions import Revisions
     from frinkbench.model.comparison import comparisons_of
     from frinkbench.regression.watch import Undecided
-    from frinkbench.views.publish import comparison_json, comparison_table, publish
+    from frinkbench.views.paste import comparison_json, comparison_table
+    from frinkbench.views.publish import publish
 
     if baseline_rev is None and (subject_rev or build):
         raise Refusal("--subject-rev and --build need --baseline-rev")

@@ -58,7 +58,8 @@ def command(
     from frinkbench.importing.request import Request
     from frinkbench.ledger.bench import open_bench
     from frinkbench.ledger.intake import import_results
-    from frinkbench.views.publish import comparison_table, publish
+    from frinkbench.views.paste import comparison_table
+    from frinkbench.views.publish import publish
 
     request = Request(
         subject=subject[0],

@@ -69,7 +69,8 @@ def command(
     from frinkbench.ledger.update import dry_run_lines, measure_only, update_ledger
     from frinkbench.measure.plan import Request, plan_tasks
     from frinkbench.regression.watch import Undecided
-    from frinkbench.views.publish import comparison_table, publish
+    from frinkbench.views.paste import comparison_table
+    from frinkbench.views.publish import publish
 
     options = Options(
         repetitions,

@@ -1,9 +1,8 @@
 """Receipts to RESULTS.md and the summary blocks."""
 
 import fcntl
-import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,14 +11,9 @@ from frinkbench.config.section import CONFIG_LIMIT
 from frinkbench.errors import Refusal
 from frinkbench.files import decode, shown, write_atomically
 from frinkbench.ledger.bench import Bench, open_bench
-from frinkbench.ledger.cells import ledger_of, load_ledger
-from frinkbench.ledger.select import Filters
+from frinkbench.ledger.cells import load_ledger
 from frinkbench.ledger.tree import Tree, WorkingTree, json_names, read_if_present
-from frinkbench.model.contender import Revision
-from frinkbench.model.receipt import Receipt
-from frinkbench.views.markdown.escape import escape
 from frinkbench.views.markdown.render import (
-    COMPARE_TEMPLATE,
     SUMMARY_TEMPLATE,
     render_markdown,
     render_own_template,
@@ -89,48 +83,6 @@ def render(bench_dir: str | Path, *, check: bool = False, staged: bool = False) 
 def publish(bench: Bench, say: Callable[[str], None]) -> None:
     for update in render(bench.folder):
         say(update.outcome)
-
-
-def comparison_table(receipts: Sequence[Receipt], bench: Bench) -> str:
-    """Receipts on their own, as markdown to paste."""
-    from frinkbench.views.markdown.align import aligned
-    from frinkbench.views.sentences import sentences
-
-    pivot = build_pivot(ledger_of(receipts, bench))
-    built = [
-        f"- {escape(contender.name)} is {_revision_text(revision)}."
-        for contender in receipts[0].contenders
-        if (revision := contender.build.revision)
-    ]
-    said = [f"- {escape(sentence)}" for sentence in sentences(pivot)]
-    parts = aligned(render_markdown(pivot, COMPARE_TEMPLATE).strip()), "\n".join(built + said)
-    return "\n\n".join(filter(None, parts))
-
-
-def _revision_text(revision: Revision) -> str:
-    branch = f" on {escape(revision.branch)}" if revision.branch else ""
-    changes = "dirty: with uncommitted changes" if revision.dirty else "clean"
-    return f"`{revision.commit[:12]}`{branch} ({changes})"
-
-
-def comparison_json(receipts: Sequence[Receipt], bench: Bench) -> str:
-    """`export`'s records, with the revision of each side that frinkbench built."""
-    from frinkbench.views.export import records
-
-    if not receipts:
-        return "[]"
-    built = {
-        f"{role}_revision": revision.model_dump()
-        for role, contender in zip(("subject", "baseline"), receipts[0].contenders, strict=False)
-        if (revision := contender.build.revision)
-    }
-    ledger = ledger_of(receipts, bench)
-    metrics = dict.fromkeys(
-        c.metric for c in ledger.shown_cells if c.metric.name == c.metric.family
-    )
-    found = (row for metric in metrics for row in records(ledger, Filters(metric=metric.name)))
-    rows = [{**row, "receipt": None, **built} for row in found]
-    return json.dumps(rows, indent=2)
 
 
 def results_block(bench: Bench, pivot: Pivot) -> str:
