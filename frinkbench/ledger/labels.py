@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from frinkbench.config.suite import Suite
 from frinkbench.ledger.cell import Cell
@@ -14,6 +15,13 @@ Line = tuple[Cell, ...]
 RowKey = frozenset[CellKey]
 
 
+class Label(NamedTuple):
+    """`settings` are those whose values the text gives."""
+
+    text: str
+    settings: set[str]
+
+
 def row_of(line: Line) -> RowKey:
     return frozenset([cell.row for cell in line])
 
@@ -22,7 +30,7 @@ def sides_of(line: Line) -> list[Side]:
     return [line[0].subject, *(cell.baseline for cell in line)]
 
 
-def label_rows(lines: Iterable[Line], suite: Suite) -> dict[RowKey, str]:
+def label_rows(lines: Iterable[Line], suite: Suite) -> dict[RowKey, Label]:
     """A label for each row, unique among the rows of its machine, backend and engines."""
     names = {model.id: model.name or model.id for model in suite.models}
     variants = _variants(lines)
@@ -41,14 +49,8 @@ def label_rows(lines: Iterable[Line], suite: Suite) -> dict[RowKey, str]:
                 details.append(describe_chosen(line, varied) or "defaults")
             if len(rows) > 1 and line[0].key.subject_chosen is None:
                 details.append("baseline only")
-            labels[row] = f"{name} ({'; '.join(details)})" if details else name
+            labels[row] = Label(f"{name} ({'; '.join(details)})" if details else name, varied)
     return labels
-
-
-def settings_in_labels(lines: Iterable[Line]) -> dict[RowKey, set[str]]:
-    """For each row, the settings that its label gives."""
-    groups = ((rows, _varied_settings(rows.values())) for rows in _variants(lines).values())
-    return {row: varied for rows, varied in groups for row in rows}
 
 
 def describe_chosen(line: Line, names: Collection[str]) -> str:

@@ -38,7 +38,7 @@ def select_cells(ledger: Ledger, filters: Filters) -> dict[CellKey, str]:
     exact = any(key.model_id == filters.model for key in ledger.cells)
     chosen = {}
     for key, line in lines.items():
-        label = labels[row_of(line)]
+        label = labels[row_of(line)].text
         named = filters.model.casefold() in f"{key.model_id}\n{label}".casefold()
         if (
             (key.model_id == filters.model if exact else named)

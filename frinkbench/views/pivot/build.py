@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from frinkbench.ledger.cell import Cell
 from frinkbench.ledger.cells import Ledger
-from frinkbench.ledger.labels import Line, RowKey, label_rows, row_of, settings_in_labels
+from frinkbench.ledger.labels import Label, Line, RowKey, label_rows
 from frinkbench.ledger.names import without_kernel
 from frinkbench.ledger.order import version_key
 from frinkbench.model.comparison import Gap
@@ -45,12 +45,12 @@ class _Arranger:
         self._machines = _machines(ledger)
 
     def sections(self, lines: list[Line]) -> list[Section]:
-        labels, labelled_settings = label_rows(lines, self._suite), settings_in_labels(lines)
+        labels = label_rows(lines, self._suite)
         places: dict[object, list[Line]] = defaultdict(list)
         for line in sorted(lines, key=lambda line: line[0].entry, reverse=True):
             places[frozenset(cell.key.place for cell in line)].append(line)
         sections = [
-            self._section(members, builds, labels, labelled_settings)
+            self._section(members, builds, labels)
             for here in places.values()
             for builds, members in _by_baseline_builds(here)
         ]
@@ -68,18 +68,12 @@ class _Arranger:
         return [sections[rank[-1]] for rank in sorted(ranks)]
 
     def _section(
-        self,
-        lines: list[Line],
-        builds: Mapping[str, str],
-        labels: Mapping[RowKey, str],
-        labelled_settings: Mapping[RowKey, set[str]],
+        self, lines: list[Line], builds: Mapping[str, str], labels: Mapping[RowKey, Label]
     ) -> Section:
         key = lines[0][0].key
         order = [cell.key.baseline for cell in lines[0]]
         lines = [tuple(sorted(line, key=lambda c: order.index(c.key.baseline))) for line in lines]
-        tables, labelled = build_tables(
-            [(labels[row_of(line)], line) for line in lines], labelled_settings
-        )
+        tables, labelled = build_tables(lines, labels)
         standing = [(label, cell) for label, cell in labelled if not cell.retired]
         cells = [cell for _, cell in standing]
         machine, device = self._machines[key.machine]

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Mapping
 
 from frinkbench.ledger.cell import Cell
 from frinkbench.ledger.labels import (
+    Label,
     Line,
     RowKey,
     describe_chosen,
@@ -38,14 +39,14 @@ def reading_notes(tables: list[Table]) -> Iterator[Note]:
         yield Note((better + level).removesuffix("."), [])
 
 
-def section_notes(lines: list[tuple[str, Line]], labelled: Mapping[RowKey, set[str]]) -> list[Note]:
+def section_notes(lines: list[tuple[str, Line]], labels: Mapping[RowKey, Label]) -> list[Note]:
     """Each is said once. Those that hold for the same few rows are one note."""
     everywhere: Places = defaultdict(dict)
     found: dict[str, Places] = defaultdict(lambda: defaultdict(dict))
     for label, line in lines:
         place = line[0].workload.conditions if line[0].workload else None
         everywhere[label] |= {} if place is None else {place: None}
-        for text in line_notes(line, labelled[row_of(line)]):
+        for text in line_notes(line, labels[row_of(line)].settings):
             found[text][label] |= everywhere[label] if place is None else {place: None}
     # One row's verdict may be withheld for a reason that another's is only qualified by.
     for text in [text for text in found if WITHHELD + text in found]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from frinkbench.ledger.cell import Cell
-from frinkbench.ledger.labels import Line, RowKey, row_of
+from frinkbench.ledger.labels import Label, Line, RowKey, row_of
 from frinkbench.model.figures import natural
 from frinkbench.model.metric import METRIC_RANKS, SPEED
 from frinkbench.model.workload import Phase, Workload
@@ -19,10 +19,10 @@ Labelled = list[tuple[str, Line]]
 
 
 def build_tables(
-    lines: Labelled, labelled_settings: Mapping[RowKey, set[str]]
+    comparable: list[Line], labels: Mapping[RowKey, Label]
 ) -> tuple[list[Table], list[tuple[str, Cell]]]:
     """The tables, and their cells in order, each with its model's label."""
-    lines = sorted(filter(_says_something_new, _with_ties_apart(lines)), key=_order)
+    lines = sorted(filter(_says_something_new, _with_ties_apart(comparable, labels)), key=_order)
     speeds = [item for item in lines if item[1][0].metric is SPEED]
     sizes, usual = _usual_sizes(speeds)
     wide = [item for item in speeds if item[0] in usual]
@@ -31,7 +31,7 @@ def build_tables(
     tables = [_wide_table(sizes, wide)] if wide else []
     tables += (_long_table(members) for members in (swept, others) if members)
     if tables:
-        notes = [*reading_notes(tables), *section_notes(lines, labelled_settings)]
+        notes = [*reading_notes(tables), *section_notes(lines, labels)]
         tables[-1] = tables[-1]._replace(notes=notes)
     return tables, [(label, cell) for label, line in (*wide, *swept, *others) for cell in line]
 
@@ -107,15 +107,15 @@ def _columns(members: Labelled, test: str | None, phase: Phase | None, title: st
     ]
 
 
-def _with_ties_apart(lines: Labelled) -> Labelled:
+def _with_ties_apart(lines: list[Line], labels: Mapping[RowKey, Label]) -> Labelled:
     """Receipts that cannot be ordered get a row each, named by whatever tells them apart."""
-    rows: dict[tuple[str, RowKey], list[Line]] = defaultdict(list)
-    for label, line in lines:
-        rows[label, row_of(line)].append(line)
+    rows: dict[RowKey, list[Line]] = defaultdict(list)
+    for line in lines:
+        rows[row_of(line)].append(line)
     labelled = []
-    for (label, _), members in rows.items():
-        uses = Counter((line[0].key.test, line[0].key.metric) for line in members)
-        if len(uses) == len(members):
+    for row, members in rows.items():
+        label = labels[row].text
+        if len({(line[0].key.test, line[0].key.metric) for line in members}) == len(members):
             labelled += [(label, line) for line in members]
             continue
         repeats = {line[0].entry: line[0].receipt.repeat for line in members}
