@@ -82,20 +82,8 @@ class Ledger:
         receipts = self.receipts(entry for entries in self.shown.values() for entry in entries)
         cells = []
         for key, entries in self.shown.items():
-            if len(entries) > 1:
-                entries = list({_numbers(receipts[e.name]): e for e in entries}.values())
             tied = [self.cell(key, entry, receipts[entry.name]) for entry in entries]
-            if any(cell.receipt.repeat for cell in tied):
-                # A row that was also imported alone, before its file had grown, counts once.
-                repeated = {(c.subject.value, c.baseline.value) for c in tied if c.receipt.repeat}
-                tied = [
-                    c
-                    for c in tied
-                    if c.receipt.repeat or (c.subject.value, c.baseline.value) not in repeated
-                ]
-            # A subject imported alone, and then with a baseline, does not disagree with itself.
-            compared = {cell.subject.value for cell in tied if cell.baseline.reading.gap}
-            cells += [c for c in tied if c.baseline.value or c.subject.value not in compared]
+            cells += _each_once(tied) if tied[1:] else tied
         cells = with_standing(cells, self.bench.suite, lambda machine: self.names.boxes[machine][0])
         if not (scored := {_builds(cell) for cell in cells if cell.metric is QUALITY and cell.gap}):
             return cells
@@ -160,6 +148,19 @@ def _without(shelves: dict[Shelf, list[Entry]], names: Collection[str]) -> dict[
         (shelf, [e for e in entries if e.name not in names]) for shelf, entries in shelves.items()
     )
     return {shelf: entries for shelf, entries in kept if entries}
+
+
+def _each_once(tied: list[Cell]) -> list[Cell]:
+    """Of one cell's receipts that cannot be ordered, those that add something."""
+    tied = list({_numbers(cell.receipt): cell for cell in tied}.values())
+    # A row that was also imported alone, before its file had grown, counts once.
+    repeated = {(c.subject.value, c.baseline.value) for c in tied if c.receipt.repeat}
+    tied = [
+        c for c in tied if c.receipt.repeat or (c.subject.value, c.baseline.value) not in repeated
+    ]
+    # A subject imported alone, and then with a baseline, does not disagree with itself.
+    compared = {cell.subject.value for cell in tied if cell.baseline.reading.gap}
+    return [c for c in tied if c.baseline.value or c.subject.value not in compared]
 
 
 def _builds(cell: Cell) -> object:

@@ -47,7 +47,7 @@ def with_standing(cells: list[Cell], suite: Suite, box_of: Callable[[str], str])
             test = key.test if cell.metric.is_per_test else None
             rivals[key.place, key.model_id, test, key.metric].append((distance, cell))
     # A variable left in the shell makes a row of its own, which yields to the suite's own row.
-    for group in rivals.values():
+    for group in (group for group in rivals.values() if group[1:]):
         _, best = max(group, key=lambda item: (-item[0], item[1].entry))
         retired |= {cell: _OTHER_SETTINGS for _, cell in group if cell.key != best.key}
     former = renamed | replaced
@@ -109,19 +109,20 @@ class _Asked:
     def __init__(self, suite: Suite) -> None:
         self._models = {model.id: model for model in suite.models}
         self._suite = suite
-        self._lineups: dict[tuple[str, str], list[LineupEntry]] = {}
+        self._entries: dict[object, Entries] = {}
         self._readings: dict[int, list[dict[str, str]]] = {}
         self.measures = suite.says_what_to_measure
 
     def entries(self, cell: Cell) -> Entries:
         key = cell.key
-        if key.model_id not in self._models:
-            return None, None
-        if (place := (key.model_id, key.backend)) not in self._lineups:
-            self._lineups[place] = self._suite.lineup(self._models[key.model_id], key.backend)
-        lineup = self._lineups[place]
-        ours = next((entry for entry in lineup[:1] if entry.spec.name == key.subject), None)
-        return ours, next((e for e in lineup[1:] if e.spec.name == key.baseline), None)
+        if (pair := (key.model_id, key.backend, key.subject, key.baseline)) not in self._entries:
+            model = self._models.get(key.model_id)
+            lineup = self._suite.lineup(model, key.backend) if model else []
+            self._entries[pair] = (
+                next((entry for entry in lineup[:1] if entry.spec.name == key.subject), None),
+                next((entry for entry in lineup[1:] if entry.spec.name == key.baseline), None),
+            )
+        return self._entries[pair]
 
     def has_its_files(self, cell: Cell) -> bool:
         for side, entry in zip(cell.sides, self.entries(cell), strict=True):

@@ -107,7 +107,7 @@ def _contender(measurement: Measurement, runner: Runner, redactor: Redactor) -> 
         timing=engine.timing,
         chosen=redactor.settings(chosen),
         tags=privacy.tags(chosen),
-        local=list(inherited),
+        local=tuple(inherited),
         host_command=task.local_commands,
         effective=effective,
         env=redactor.environment(task.environment(engine)),

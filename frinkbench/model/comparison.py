@@ -162,12 +162,11 @@ class Comparison:
 
     def launches(self, side: Side) -> list[float]:
         """The side's value in each round that counts."""
+        metric, left_out = self.result.metric, {None, *self.set_aside}
         return [
-            sample.mean(self.result.metric)
+            sample.mean(metric)
             for sample in self.samples
-            if sample.contender == side.position
-            and sample.round is not None
-            and sample.round not in self.set_aside
+            if sample.contender == side.position and sample.round not in left_out
         ]
 
     def mapped_bytes(self, side: Side) -> float | None:

@@ -90,8 +90,8 @@ class Contender(Record):
         default_factory=dict,
         description="For each chosen value not known to be public, a digest of it as given.",
     )
-    local: list[str] = Field(
-        default=[], description="The chosen settings that it inherited from the shell."
+    local: tuple[str, ...] = Field(
+        default=(), description="The chosen settings that it inherited from the shell."
     )
     host_command: bool = Field(
         default=False, description="Whether a fleet file may have replaced the suite's command."

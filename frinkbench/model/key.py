@@ -43,23 +43,15 @@ def cell_keys(receipt: Receipt) -> list[tuple[CellKey, bool]]:
 
     Only a whole ledger can say which spellings mean one machine or one file, so those are blank.
     """
-    subject, backend, model_id = receipt.subject, receipt.backend, receipt.model_id
-    tests = [(canonical_test(r.test), r.metric, bool(r.readings[0].value)) for r in receipt.results]
-    ours = _settings(subject) if any(has_subject for *_, has_subject in tests) else None
-    keys = []
-    for baseline in receipt.baselines:
-        row = (
-            "",
-            backend,
-            subject.name,
-            baseline.name,
-            model_id,
-            "",
-            "",
-            ours,
-            _settings(baseline),
-        )
-        keys += [(CellKey(*row, test, metric), has_subject) for test, metric, has_subject in tests]
+    subject, *baselines = receipt.contenders
+    tests = [(canonical_test(result.test), result.metric) for result in receipt.results]
+    has_subject = [bool(result.readings[0].value) for result in receipt.results]
+    ours = _settings(subject) if any(has_subject) else None
+    keys: list[tuple[CellKey, bool]] = []
+    for baseline in baselines:
+        place = "", receipt.backend, subject.name, baseline.name
+        row = (*place, receipt.model_id, "", "", ours, _settings(baseline))
+        keys += zip([CellKey(*row, *test) for test in tests], has_subject, strict=True)
     return keys
 
 

@@ -56,4 +56,5 @@ class Sample(Record):
     )
 
     def mean(self, metric: str) -> float:
-        return sum(self.values[metric]) / len(self.values[metric])
+        values = self.values[metric]
+        return sum(values) / len(values)

@@ -127,7 +127,8 @@ class Version1(Record):
         chosen = side.chosen | inherited
         # With the tags that the same values get today, the next receipt joins the same cell.
         given = {name: value for name, value in chosen.items() if not privacy.was_scrubbed(value)}
-        return contender | {"chosen": chosen, "tags": privacy.tags(given), "local": list(inherited)}
+        tags = privacy.tags(given)
+        return contender | {"chosen": chosen, "tags": tags, "local": tuple(inherited)}
 
     def _result(self, result: Result) -> Plain:
         baseline = _reading(result.baseline, self.baseline.failure)
