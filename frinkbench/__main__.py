@@ -1,5 +1,6 @@
 """The `frinkbench` command."""
 
+import atexit
 import gc
 import os
 import sys
@@ -11,15 +12,25 @@ from types import ModuleType
 def main() -> None:
     # Start-up and a ledger make many objects and no garbage, so collecting only costs time.
     gc.set_threshold(1_000_000)
+    status: str | int | None = None
+    # The first to be registered runs last, once every other clean-up is done.
+    atexit.register(lambda: _skip_teardown(status))
     try:
         _do_without_pydantic_plugins()
         from frinkbench.commands.app import run
 
         run(sys.argv[1:])
     except KeyboardInterrupt:
-        sys.exit(130)
-    finally:
-        gc.freeze()
+        status = 130
+    except SystemExit as ending:
+        status = ending.code
+    sys.exit(status)
+
+
+def _skip_teardown(status: str | int | None) -> None:
+    """Python would free every module before it exits, and the user would wait for that."""
+    if isinstance(status, int):
+        os._exit(status)
 
 
 def _do_without_pydantic_plugins() -> None:

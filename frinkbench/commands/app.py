@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from frinkbench import __version__
-from frinkbench.commands.output import say
+from frinkbench.commands.output import ready_streams, say
 from frinkbench.commands.signals import interrupt_on_signals
 from frinkbench.errors import CellFailure, Refusal
 
@@ -62,10 +62,9 @@ def run(arguments: list[str]) -> None:
         module = import_module(f"frinkbench.commands.{name.replace('import', 'import_')}")
         app.command(name)(module.command)
     interrupt_on_signals()
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(arguments, prog_name="frinkbench")
+        with ready_streams():
+            app(arguments, prog_name="frinkbench")
     except Refusal as refusal:
         _exit(2, str(refusal))
     except CellFailure as failure:

@@ -67,6 +67,12 @@ def test_a_reader_that_goes_away_stops_nothing(project):
     assert (running.wait(60), len(project.receipts()), "| c |" in project.text()) == (0, 3, True)
 
 
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_stream_closed_from_the_start_stops_nothing(project, stream):
+    running = measuring(project.with_stand_ins(), preexec_fn=lambda: os.close(stream))
+    assert (running.wait(60), len(project.receipts())) == (0, 1)
+
+
 def test_a_terminal_that_closes_stops_nothing(project):
     project.with_stand_ins({"sleep": 0.1}, models=("a", "b"))
     window, terminal = pty.openpty()

@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import resource
+import subprocess
 import sys
 
 import pytest
@@ -39,6 +40,17 @@ def test_a_write_that_runs_out_of_room_changes_nothing(stale, command):
     before = files(stale)
     assert "cannot write" in stale.run(*command.split(), status=2, **FULL_DISK).stderr
     assert files(stale) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("command", ["export", "suite --max-load 0"])
+def test_results_that_find_no_room_on_stdout_are_an_error(stale, monkeypatch, command):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    stale.with_stand_ins(models=("a", "b"))
+    with open("/dev/full", "w") as full:
+        running = stale.start(*command.split(), stdout=full, stderr=subprocess.PIPE, text=True)
+    assert running.communicate(timeout=60)[1].endswith("No space left on device\n")
+    assert (running.returncode, len(stale.receipts())) == (2, 2 if command == "export" else 4)
 
 
 def test_a_receipt_that_cannot_be_written_goes_to_stdout(project):
