@@ -172,8 +172,9 @@ def _about_launches(comparison: "Comparison") -> Iterator[Caveat]:
             "rounds set aside",
             f"Set aside {len(aside)} of {comparison.rounds} rounds of {test}, because {causes}",
         )
-    runs = [comparison.launches(side) for side in comparison.sides]
-    fall = min(1 - launches[-1] / launches[0] if launches else 0 for launches in runs)
+    everyone = list(map(comparison.launches, range(len(comparison.result.readings))))
+    runs = [everyone[side.position] for side in comparison.sides]
+    fall = min(1 - run[-1] / run[0] for run in everyone if run) if all(runs) else 0
     if metric is SPEED and fall > _DRIFT:
         yield Caveat("machine slowed", f"The machine slowed by {fall:.0%} over the {test} rounds")
     slow_rounds = list(map(_lower_group, runs))

@@ -160,13 +160,13 @@ class Comparison:
             and self.result.readings[sample.contender].value
         }
 
-    def launches(self, side: Side) -> list[float]:
-        """The side's value in each round that counts."""
+    def launches(self, position: int) -> list[float]:
+        """A contender's value in each round that counts."""
         metric, left_out = self.result.metric, {None, *self.set_aside}
         return [
             sample.mean(metric)
-            for sample in self.samples
-            if sample.contender == side.position and sample.round not in left_out
+            for sample in (self._of_everyone if self.result.readings[position].value else ())
+            if sample.contender == position and sample.round not in left_out
         ]
 
     def mapped_bytes(self, side: Side) -> float | None:

@@ -72,7 +72,7 @@ def _value_noise(cell: Cell, side: Side) -> float:
     """Two standard deviations, not errors: runs that were not paired share none of their luck."""
     if side.value is None:
         return 0
-    values = cell.launches(side) or [
+    values = cell.launches(side.position) or [
         value
         for sample in cell.samples
         if sample.contender == side.position

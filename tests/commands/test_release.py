@@ -1,6 +1,7 @@
 """One table for a release: several baselines, per-backend builds, per-model settings, sweeps."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -18,6 +19,14 @@ def three(project):
         return project.with_baselines(b={"rates": [200]} | (b or {}), c={"rates": [50]} | (c or {}))
 
     return configure
+
+
+def test_a_machine_slows_by_one_figure_for_all_its_engines(three):
+    project = three(
+        {"rates": [200, 180, 160]}, {"rates": [50, 40, 35]}, subject={"rates": [9, 7, 5]}
+    )
+    project.suite("--max-rounds", "3")
+    assert re.findall(r"The machine slowed by (\d+)%", project.text()) == ["20"]
 
 
 def test_each_engine_runs_once_a_round_and_has_one_number(three):
