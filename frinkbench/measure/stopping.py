@@ -9,7 +9,7 @@ from frinkbench.model.verdict import LEVEL, Band, judge, on_an_edge
 # this share of the interval's half-width.
 _CLEARANCE = 0.2
 # A wide interval shows a machine far noisier than the method assumes, where luck reaches further.
-_WIDE, _CLEARANCE_IF_WIDE = 1.07, 1.5
+_WIDE, _MARGIN_IF_WIDE = 1.07, 1.12
 # Before this many rounds, a gap near an edge may yet be told from it cheaply.
 _EDGE_FROM = 8
 
@@ -23,7 +23,7 @@ def is_settled(
     half = math.sqrt(high / low)
     if precision is not None and half > 1 + precision:
         return False
-    margin = half ** (_CLEARANCE_IF_WIDE if half > _WIDE else _CLEARANCE)
+    margin = max(half**_CLEARANCE, _MARGIN_IF_WIDE if half > _WIDE else 1)
     is_clear = (
         judge(low, high, level) == "level" or judge(low / margin, high * margin, level) != "open"
     )
