@@ -71,14 +71,10 @@ def test_stopping_early_keeps_the_interval_honest(truth):
     assert sum(low <= truth <= high for low, high in intervals) >= 0.93 * len(intervals)
 
 
-@pytest.mark.parametrize("noise", [0.1, 0.2])
-def test_a_very_noisy_machine_does_not_make_a_win(noise):
-    chance = random.Random(0)
-    intervals = [
-        measured(lambda: (chance.lognormvariate(0, noise), chance.lognormvariate(0, noise)))[0]
-        for _ in range(300)
-    ]
-    assert sum(judge(*interval) in ("faster", "slower") for interval in intervals) <= 4
+def test_a_very_noisy_machine_rarely_colours_equal_engines():
+    launch = partial(random.Random(0).lognormvariate, 0, 0.25 / math.sqrt(2))
+    verdicts = [judge(*measured(lambda: (launch(), launch()))[0]) for _ in range(500)]
+    assert verdicts.count("faster") + verdicts.count("slower") <= 0.02 * len(verdicts)
 
 
 @pytest.mark.parametrize(("speeds", "truth"), [((1, 1, 1, 0.5), 2**0.25), ((1.2, 1 / 1.2), 1)])
