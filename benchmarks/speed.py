@@ -97,7 +97,7 @@ def open_page(size: int) -> None:
         started = time.perf_counter()
         page.goto(path.as_uri())
         page.get_by_role("tab").nth(1).click()
-        page.locator("a[href*='cell=']").first.click()
+        page.locator("a[href*='cell=']:visible").first.click()
         page.get_by_role("dialog").wait_for()
         seconds, megabytes = time.perf_counter() - started, path.stat().st_size / 1e6
     print(f"| The page in Chromium, {size:,} | {seconds:.2f} s | | ≤ 2 s | {megabytes:.1f} MB |")
