@@ -119,7 +119,7 @@ def verdicts(name: str, noise: Noise, models: int) -> list[bool]:
         expect(
             right >= target.least_right and (wrong <= 0.01 or truth == 1.05), f"{where}: colours"
         )
-        expect(all(map(float.__le__, costs, target.most_cost)), f"{where}: cost")
+        expect(all(map(float.__le__, costs, target.most_cost, strict=True)), f"{where}: cost")
     return held
 
 

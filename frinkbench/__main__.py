@@ -8,6 +8,8 @@ from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
+lazy from frinkbench.commands.app import run
+
 
 def main() -> None:
     # Start-up and a ledger make many objects and no garbage, so collecting only costs time.
@@ -17,8 +19,6 @@ def main() -> None:
     atexit.register(lambda: _skip_teardown(status))
     try:
         _do_without_pydantic_plugins()
-        from frinkbench.commands.app import run
-
         run(sys.argv[1:])
     except KeyboardInterrupt:
         status = 130

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import pydantic
+lazy from platformdirs import user_cache_path
 
 from frinkbench.errors import Refusal
 from frinkbench.files import write_atomically
@@ -37,8 +38,6 @@ def stamp(status: os.stat_result, now_ns: int) -> Stamp | None:
 
 
 def folder() -> Path:
-    from platformdirs import user_cache_path
-
     return Path(os.environ.get("FRINKBENCH_CACHE") or user_cache_path("frinkbench"))
 
 

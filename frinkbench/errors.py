@@ -1,10 +1,8 @@
 """The errors that users are expected to meet. The CLI prints them without a traceback."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+lazy from pydantic import ValidationError
 
 _MOST_PROBLEMS = 20
 
@@ -24,7 +22,7 @@ class CellFailure(Exception):
         self.summary = summary
 
 
-def field_problems(error: "ValidationError") -> list[str]:
+def field_problems(error: ValidationError) -> list[str]:
     """One line a problem, such as `tests[0].gap: Input should be greater than 0, not -1`."""
     problems = []
     for detail in error.errors(include_url=False)[:_MOST_PROBLEMS]:

@@ -3,6 +3,12 @@ from collections import defaultdict
 from frinkbench.commands import options
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir, Reason
 from frinkbench.commands.output import out, say
+lazy from frinkbench.api import load
+lazy from frinkbench.files import shown
+lazy from frinkbench.ledger.decisions import add_decision
+lazy from frinkbench.ledger.select import place_of
+lazy from frinkbench.regression.gate import to_accept
+lazy from frinkbench.text import printable
 
 
 def command(
@@ -14,13 +20,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Record that a slowdown is meant. The gate then holds the cell to its new level."""
-    from frinkbench.api import load
-    from frinkbench.files import shown
-    from frinkbench.ledger.decisions import add_decision
-    from frinkbench.ledger.select import place_of
-    from frinkbench.regression.gate import to_accept
-    from frinkbench.text import printable
-
     ledger = load(bench_dir)
     tests: dict[str, list[str]] = defaultdict(list)
     for cell in to_accept(ledger, options.filters(model, machine, backend, test)):

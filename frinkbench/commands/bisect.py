@@ -8,6 +8,13 @@ from frinkbench.commands.measuring import DEFAULTS
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
 from frinkbench.commands.output import out, say
 from frinkbench.measure.options import Options
+lazy from frinkbench.ledger.bench import open_bench
+lazy from frinkbench.measure.one_off import OneOff
+lazy from frinkbench.measure.plan import Request
+lazy from frinkbench.measure.revisions import Revisions
+lazy from frinkbench.regression.bisect import Search
+lazy from frinkbench.regression.trials import Trials
+lazy from frinkbench.views.markdown.bisect import bisect_report
 
 
 def command(
@@ -40,14 +47,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Find the commit that made the engine slower, or its output wrong."""
-    from frinkbench.ledger.bench import open_bench
-    from frinkbench.measure.one_off import OneOff
-    from frinkbench.measure.plan import Request
-    from frinkbench.measure.revisions import Revisions
-    from frinkbench.regression.bisect import Search
-    from frinkbench.regression.trials import Trials
-    from frinkbench.views.markdown.bisect import bisect_report
-
     bench = open_bench(bench_dir)
     given = OneOff(
         subject[0] if subject else None,

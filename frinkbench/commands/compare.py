@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, get_args
+lazy from dataclasses import replace
 
 import typer
 
@@ -10,6 +11,16 @@ from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir, SubjectName
 from frinkbench.commands.output import out, say
 from frinkbench.errors import Refusal
 from frinkbench.measure.options import Options
+lazy from frinkbench.ledger.bench import empty_bench, open_bench
+lazy from frinkbench.ledger.update import measure_only, update_ledger
+lazy from frinkbench.measure.one_off import OneOff
+lazy from frinkbench.measure.plan import Request, plan_tasks
+lazy from frinkbench.measure.revisions import Revisions
+lazy from frinkbench.model.comparison import comparisons_of
+lazy from frinkbench.model.metric import Family
+lazy from frinkbench.regression.watch import Undecided
+lazy from frinkbench.views.paste import comparison_json, comparison_table
+lazy from frinkbench.views.publish import publish
 
 
 def _published(names: list[str] | None) -> list[str]:
@@ -17,8 +28,6 @@ def _published(names: list[str] | None) -> list[str]:
 
 
 def _families(lists: list[str] | None) -> list[Any]:
-    from frinkbench.model.metric import Family
-
     names = [name.strip() for text in lists or () for name in text.split(",")]
     if unknown := set(names) - set(known := get_args(Family)):
         problem = f"{min(unknown)!r} is not one of {', '.join(known)}"
@@ -90,18 +99,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Measure one command against others, or one revision against another. Needs no ledger."""
-    from dataclasses import replace
-
-    from frinkbench.ledger.bench import empty_bench, open_bench
-    from frinkbench.ledger.update import measure_only, update_ledger
-    from frinkbench.measure.one_off import OneOff
-    from frinkbench.measure.plan import Request, plan_tasks
-    from frinkbench.measure.revisions import Revisions
-    from frinkbench.model.comparison import comparisons_of
-    from frinkbench.regression.watch import Undecided
-    from frinkbench.views.paste import comparison_json, comparison_table
-    from frinkbench.views.publish import publish
-
     if baseline_rev is None and (subject_rev or build):
         raise Refusal("--subject-rev and --build need --baseline-rev")
     if baseline_rev is not None and baselines:

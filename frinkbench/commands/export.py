@@ -7,6 +7,8 @@ import typer
 
 from frinkbench.commands import options
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
+lazy from frinkbench.api import load, records
+lazy from frinkbench.views.export import write_csv, write_json
 
 
 class Format(StrEnum):
@@ -27,9 +29,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Print the current rows as JSON or CSV."""
-    from frinkbench.api import load, records
-    from frinkbench.views.export import write_csv, write_json
-
     rows = records(
         load(bench_dir),
         options.filters(model, machine, backend, test, metric),

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
+lazy from frinkbench.fit.choose import fit
+lazy from frinkbench.fit.explain import plan_json, plan_text
 
 
 def command(
@@ -32,9 +34,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Will this model fit, at which precision and context."""
-    from frinkbench.fit.choose import fit
-    from frinkbench.fit.explain import plan_json, plan_text
-
     cache = {"type_k": cache_type_k, "type_v": cache_type_v}
     plan = fit(
         models, context, cache, target=target, memory=memory, ladder=ladder, bench_dir=bench_dir

@@ -5,6 +5,12 @@ import typer
 
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
 from frinkbench.commands.output import say
+lazy from frinkbench.fleet.run import read_fleet, run_fleet
+lazy from frinkbench.ledger.bench import open_bench
+lazy from frinkbench.ledger.tree import json_names
+lazy from frinkbench.model.figures import counted
+lazy from frinkbench.text import printable
+lazy from frinkbench.views.publish import publish
 
 
 def command(
@@ -32,13 +38,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Run the suite on many machines over SSH, and render once."""
-    from frinkbench.fleet.run import read_fleet, run_fleet
-    from frinkbench.ledger.bench import open_bench
-    from frinkbench.ledger.tree import json_names
-    from frinkbench.model.figures import counted
-    from frinkbench.text import printable
-    from frinkbench.views.publish import publish
-
     fleet = read_fleet(file, addresses or [], ssh_config)
     bench = open_bench(bench_dir)
     visits = run_fleet(bench, fleet, suite_args or [], accept_new_keys=accept_new_keys, say=say)

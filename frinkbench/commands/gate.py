@@ -5,6 +5,9 @@ import typer
 from frinkbench.commands import options
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir, fraction
 from frinkbench.commands.output import say
+lazy from frinkbench.api import load
+lazy from frinkbench.regression.gate import gate
+lazy from frinkbench.views.terminal.gate import findings_text
 
 
 def command(
@@ -32,10 +35,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Exit 1 if a cell is below its standing level, or too noisy to tell."""
-    from frinkbench.api import load
-    from frinkbench.regression.gate import gate
-    from frinkbench.views.terminal.gate import findings_text
-
     findings = gate(
         load(bench_dir),
         options.filters(model, machine, backend, test, metric),

@@ -4,6 +4,9 @@ import typer
 
 from frinkbench.commands import options
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
+lazy from frinkbench.api import load
+lazy from frinkbench.ledger.clock import refuse_future_receipts
+lazy from frinkbench.views.terminal.history import history
 
 
 def command(
@@ -16,10 +19,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Show each cell across versions."""
-    from frinkbench.api import load
-    from frinkbench.ledger.clock import refuse_future_receipts
-    from frinkbench.views.terminal.history import history
-
     refuse_future_receipts(ledger := load(bench_dir))
     for block in history(ledger, options.filters(model, machine, backend, test, metric), last):
         print(block)

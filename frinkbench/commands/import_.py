@@ -12,6 +12,12 @@ from frinkbench.commands.options import (
     published,
 )
 from frinkbench.commands.output import out, say
+lazy from frinkbench.files import shown
+lazy from frinkbench.importing.request import Request
+lazy from frinkbench.ledger.bench import open_bench
+lazy from frinkbench.ledger.intake import import_results
+lazy from frinkbench.views.paste import comparison_table
+lazy from frinkbench.views.publish import publish
 
 
 def command(
@@ -54,13 +60,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Turn the output of llama-bench or llama-benchy into receipts, and render."""
-    from frinkbench.files import shown
-    from frinkbench.importing.request import Request
-    from frinkbench.ledger.bench import open_bench
-    from frinkbench.ledger.intake import import_results
-    from frinkbench.views.paste import comparison_table
-    from frinkbench.views.publish import publish
-
     request = Request(
         subject=subject[0],
         baseline=baseline[0] if baseline else None,

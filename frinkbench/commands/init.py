@@ -5,6 +5,8 @@ import typer
 
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BaselineName, BenchDir, SubjectName
 from frinkbench.commands.output import say
+lazy from frinkbench.measure.discover import Request
+lazy from frinkbench.views.start import init
 
 Command = Annotated[str | None, typer.Option(metavar="CMD", help="By default, looked for on PATH.")]
 
@@ -29,8 +31,5 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Start a ledger: suite.json, RESULTS.md and the commit hook."""
-    from frinkbench.measure.discover import Request
-    from frinkbench.views.start import init
-
     engines = (subject, baseline, subject_name, baseline_name)
     init(Request(bench_dir, models, hub_models or [], *engines, backend), say)

@@ -1,15 +1,14 @@
 """The options that `suite` and `compare` share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from frinkbench.commands.options import fraction, once, published
 from frinkbench.measure.options import Options
-
-if TYPE_CHECKING:
-    from frinkbench.config.sizes import Sizes
+lazy from frinkbench.config.sizes import Sizes
+lazy from frinkbench.model.workload import parse_sizes
 
 DEFAULTS = Options()
 
@@ -36,10 +35,7 @@ def sizes(
     depths: list[str] | None,
     concurrencies: list[str] | None,
     smoke: bool = False,
-) -> "Sizes":
-    from frinkbench.config.sizes import Sizes
-    from frinkbench.model.workload import parse_sizes
-
+) -> Sizes:
     def parsed(flag: str, texts: list[str] | None) -> list[int]:
         try:
             return [size for text in texts or () for size in parse_sizes(text)]

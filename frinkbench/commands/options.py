@@ -2,14 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from frinkbench.ledger.select import Filters
-
-T = TypeVar("T")
+lazy from frinkbench.ledger.git import ledger_above
+lazy from frinkbench.ledger.select import Filters
 
 DEFAULT_BENCH_DIR = Path("benchmarks")
 
@@ -19,12 +17,10 @@ def _nearest_ledger(context: typer.Context, given: Path) -> Path:
     source = context.get_parameter_source("bench_dir")
     if given.exists() or not source or source.name != "DEFAULT":
         return given
-    from frinkbench.ledger.git import ledger_above
-
     return ledger_above(given) or given
 
 
-def once(values: list[T] | None) -> list[T] | None:
+def once[T](values: list[T] | None) -> list[T] | None:
     """An option's last value usually wins, which would drop the others in silence."""
     if values and values[1:]:
         raise typer.BadParameter("give it once, and the other values in further runs")
@@ -90,9 +86,7 @@ def filters(
     backend: list[str] | None,
     test: list[str] | None,
     metric: str = "",
-) -> "Filters":
-    from frinkbench.ledger.select import Filters
-
+) -> Filters:
     model_name, machine_name, backend_name, test_name = (
         given[0] if given else "" for given in (model, machine, backend, test)
     )

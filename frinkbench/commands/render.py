@@ -6,6 +6,9 @@ import typer
 
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
 from frinkbench.commands.output import say
+lazy from frinkbench.files import shown
+lazy from frinkbench.model.figures import counted
+lazy from frinkbench.views.publish import render
 
 
 def command(
@@ -19,10 +22,6 @@ def command(
     ] = False,
 ) -> None:
     """Generate RESULTS.md from the receipts."""
-    from frinkbench.files import shown
-    from frinkbench.model.figures import counted
-    from frinkbench.views.publish import render
-
     updates = render(bench_dir, check=check, staged=staged)
     stale = [update for update in updates if update.stale]
     if not stale or not (check or staged):

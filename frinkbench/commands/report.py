@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
+lazy from frinkbench.files import shown
+lazy from frinkbench.views.report import write_report
 
 
 def command(
@@ -16,9 +18,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Write one self-contained HTML page, and charts for a README."""
-    from frinkbench.files import shown
-    from frinkbench.views.report import write_report
-
     page = Path(output) if output else None
     if output and (output.endswith("/") or Path(output).is_dir()):
         page = Path(output, "index.html")

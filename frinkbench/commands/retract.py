@@ -6,6 +6,10 @@ import typer
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir, Reason
 from frinkbench.commands.output import out, say
 from frinkbench.errors import Refusal
+lazy from frinkbench.api import load
+lazy from frinkbench.files import shown
+lazy from frinkbench.ledger.decisions import add_decision, receipt_name
+lazy from frinkbench.views.publish import publish
 
 
 def command(
@@ -14,11 +18,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """Take bad receipts out of the tables. They stay in the ledger, with the reason."""
-    from frinkbench.api import load
-    from frinkbench.files import shown
-    from frinkbench.ledger.decisions import add_decision, receipt_name
-    from frinkbench.views.publish import publish
-
     ledger = load(bench_dir)
     known = set(ledger.names_of_receipts)
     names = {receipt_name(ledger.bench, path, known) for path in receipts}

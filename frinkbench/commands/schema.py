@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+lazy from frinkbench.schemas import json_schema
+
 
 class Document(StrEnum):
     RECEIPT = "receipt"
@@ -15,6 +17,4 @@ class Document(StrEnum):
 
 def command(document: Annotated[Document, typer.Argument(help="Which file's schema.")]) -> None:
     """Print a file format's JSON Schema."""
-    from frinkbench.schemas import json_schema
-
     print(json.dumps(json_schema(document), indent=2, ensure_ascii=False))

@@ -9,6 +9,12 @@ from frinkbench.commands.measuring import DEFAULTS
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
 from frinkbench.commands.output import out, say, say_or_stop
 from frinkbench.measure.options import Options
+lazy from frinkbench.ledger.bench import open_bench
+lazy from frinkbench.ledger.update import dry_run_lines, measure_only, update_ledger
+lazy from frinkbench.measure.plan import Request, plan_tasks
+lazy from frinkbench.regression.watch import Undecided
+lazy from frinkbench.views.paste import comparison_table
+lazy from frinkbench.views.publish import publish
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -65,13 +71,6 @@ def command(
     for_fleet: Annotated[bool, typer.Option("--for-fleet", hidden=True)] = False,
 ) -> None:
     """Measure the engines, record the receipts, and render."""
-    from frinkbench.ledger.bench import open_bench
-    from frinkbench.ledger.update import dry_run_lines, measure_only, update_ledger
-    from frinkbench.measure.plan import Request, plan_tasks
-    from frinkbench.regression.watch import Undecided
-    from frinkbench.views.paste import comparison_table
-    from frinkbench.views.publish import publish
-
     options = Options(
         repetitions,
         max_rounds,

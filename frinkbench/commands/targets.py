@@ -3,6 +3,10 @@ from typing import Annotated
 import typer
 
 from frinkbench.commands.options import DEFAULT_BENCH_DIR, BenchDir
+lazy from frinkbench.files import shown
+lazy from frinkbench.fit.observed import capture_target
+lazy from frinkbench.fit.sizes import parse_size
+lazy from frinkbench.fit.target import targets_table
 
 
 def command(
@@ -16,11 +20,6 @@ def command(
     bench_dir: BenchDir = DEFAULT_BENCH_DIR,
 ) -> None:
     """List the device profiles, or capture this machine's."""
-    from frinkbench.files import shown
-    from frinkbench.fit.observed import capture_target
-    from frinkbench.fit.sizes import parse_size
-    from frinkbench.fit.target import targets_table
-
     if capture is None:
         print(targets_table(bench_dir))
     else:

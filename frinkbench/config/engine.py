@@ -204,7 +204,7 @@ class EngineSpec(Tuning):
     def runs_on(self, backend: str) -> bool:
         return (self.backends or {}).get(backend, True) is not None
 
-    def on(self, backend: str) -> "EngineSpec":
+    def on(self, backend: str) -> EngineSpec:
         """The engine as it runs on that backend."""
         own = (self.backends or {}).get(backend)
         if own is None:
@@ -218,7 +218,7 @@ class EngineSpec(Tuning):
             own = own.model_copy(update={"args": own.setting_args})
         return spec.tuned(own)
 
-    def tuned(self, over: Tuning) -> "EngineSpec":
+    def tuned(self, over: Tuning) -> EngineSpec:
         """With more settings. Each replaces an earlier value of the same, fixed or searched."""
         if not (over.args or over.env or over.best_of):
             return self
@@ -246,7 +246,7 @@ class EngineSpec(Tuning):
             chosen[name] = BEST_OF + ",".join(setting_value(name, value) for value in values)
         return chosen
 
-    def candidates(self) -> list[tuple[dict[str, str], "EngineSpec"]]:
+    def candidates(self) -> list[tuple[dict[str, str], EngineSpec]]:
         """Each combination of `best_of`, with the engine set to it. Raises ValueError."""
         if (count := prod(map(len, self.best_of.values()))) > MAX_CANDIDATES:
             raise ValueError(f"best_of has {count} combinations, and the limit is {MAX_CANDIDATES}")

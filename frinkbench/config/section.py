@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
+lazy import logging
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import from_json
@@ -49,10 +50,7 @@ class Section(BaseModel):
         return data
 
 
-S = TypeVar("S", bound=Section)
-
-
-def parse_section(model: type[S], data: bytes, name: str) -> S:
+def parse_section[S: Section](model: type[S], data: bytes, name: str) -> S:
     """Read a hand-written JSON file, refusing with every field that is wrong."""
     try:
         text = json_text(data)
@@ -84,7 +82,7 @@ def _habit_behind(error: ValueError) -> str:
     return ". JSON takes only double quotes" if rest.startswith(("'", "“", "”")) else ""
 
 
-def read_section(model: type[S], path: Path) -> S:
+def read_section[S: Section](model: type[S], path: Path) -> S:
     try:
         return parse_section(model, read_bytes(path, CONFIG_LIMIT), shown(path))
     except OSError as error:
@@ -93,8 +91,6 @@ def read_section(model: type[S], path: Path) -> S:
 
 @cache
 def _warn_once(message: str) -> None:
-    import logging
-
     # Unless a program has set logging up, this prints to stderr.
     logging.getLogger("frinkbench").warning(message)
 

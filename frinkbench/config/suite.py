@@ -166,7 +166,7 @@ class Suite(Section):
             m.gguf or m.hf_file or m.subject_gguf or m.engines for m in self.models
         )
 
-    def names_only(self) -> "Suite":
+    def names_only(self) -> Suite:
         """For showing results without holding them to what this suite would measure."""
         models = [ModelEntry(id=model.id, name=model.name) for model in self.models]
         return Suite(models=models, machines=self.machines, metrics=self.metrics, ratio=self.ratio)

@@ -43,7 +43,7 @@ class Launch(NamedTuple):
     # Where on the PCI bus the cards that it used are, if it says.
     bus_ids: tuple[str, ...] = ()
 
-    def with_memory(self, peak: Peak | None, test: Workload | None) -> "Launch":
+    def with_memory(self, peak: Peak | None, test: Workload | None) -> Launch:
         """`test` is the one whose peak it is."""
         if peak is None or test is None or test not in self.values:
             return self
@@ -206,7 +206,7 @@ class Engine(ABC):
         return identify(self.program, self.signature, tuple(self.spec.files))
 
     @cached_property
-    def candidates(self) -> list[tuple[dict[str, str], "Engine"]]:
+    def candidates(self) -> list[tuple[dict[str, str], Engine]]:
         """The engine at each combination that `best_of` lists, or else itself."""
         if not self.spec.best_of:
             return [({}, self)]

@@ -47,7 +47,7 @@ class Programs:
         command: Sequence[str],
         env: Mapping[str, str],
         help_args: Sequence[str] = ("--help",),
-    ) -> "Program":
+    ) -> Program:
         key = tuple(command), frozenset(env.items()), tuple(help_args)
         if key not in self._known:
             self._known[key] = Program(command, env, help_args, self)
@@ -137,6 +137,6 @@ class Program:
                 return Usage(names, placeholder)
         return Usage([], "")
 
-    def sibling(self, command: Sequence[str]) -> "Program":
+    def sibling(self, command: Sequence[str]) -> Program:
         """Another program, in the same folder and environment."""
         return self._programs.get(command, self.own_env)

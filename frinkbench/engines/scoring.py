@@ -46,7 +46,7 @@ class Scorer:
         self._keep(self._key, self._perplexities)
         return self._perplexities
 
-    def divergence_from(self, reference: "Scorer") -> Divergence | None:
+    def divergence_from(self, reference: Scorer) -> Divergence | None:
         """None unless both are llama.cpp. Of a short text, it leaves both sides' chunks known."""
         if not (self.command.compares_logits and reference.command.compares_logits):
             return None

@@ -1,7 +1,7 @@
 """How much memory there is to fill, and the arithmetic behind that figure."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from frinkbench.files import MIB
 from frinkbench.fit.sizes import size_text
@@ -9,9 +9,7 @@ from frinkbench.gguf.formats import GGML_FORMATS, Format
 from frinkbench.host import nvidia
 from frinkbench.host.memory import available_bytes, metal_working_set_bytes
 from frinkbench.host.system import IS_MAC
-
-if TYPE_CHECKING:
-    from frinkbench.fit.target import Target
+lazy from frinkbench.fit.target import Target
 
 # An engine's code, vocabulary and threads; on CUDA, its context and kernels.
 PROCESS_BYTES, CUDA_PROCESS_BYTES = 128 * MIB, 512 * MIB
@@ -34,7 +32,7 @@ def given_budget(size: int) -> Budget:
     return Budget(size, "as given by --memory")
 
 
-def target_budget(name: str, target: "Target") -> Budget:
+def target_budget(name: str, target: Target) -> Budget:
     total = target.total_bytes.value
     reserved = target.reserved_bytes.value if target.reserved_bytes else 0
     less = f"{size_text(reserved)} reserved" if target.reserved_bytes else "an unknown reserve"

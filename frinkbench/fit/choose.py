@@ -8,6 +8,7 @@ from frinkbench.fit.budget import given_budget, host_budget, target_budget
 from frinkbench.fit.plan import Plan, plan_fit
 from frinkbench.fit.sizes import parse_size
 from frinkbench.gguf.traffic import cache_types
+lazy from frinkbench.fit.target import load_target
 
 
 def fit(
@@ -24,8 +25,6 @@ def fit(
         raise Refusal("give --target or --memory, not both")
     types = cache_types(cache)
     if target is not None:
-        from frinkbench.fit.target import load_target
-
         profile = load_target(target, bench_dir)
         budget = target_budget(target, profile)
         return plan_fit(models, budget, context, types, ladder=ladder, target=profile)

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from frinkbench.gguf.formats import GGML_FORMATS, Format
 from frinkbench.gguf.header import Header, Tensor
 from frinkbench.gguf.hyperparameters import Hyperparameters
 from frinkbench.gguf.roles import TensorRole, tensor_roles
-
-if TYPE_CHECKING:
-    from frinkbench.fit.target import Target
+lazy from frinkbench.fit.target import Target
 
 
 class Rung(NamedTuple):
@@ -72,7 +70,7 @@ def common_rungs(header: Header) -> Iterator[Rung]:
         yield Rung(name, header, [_quantised(*tensor, mix, layers) for tensor in tensors], True)
 
 
-def device_rungs(header: Header, target: "Target") -> Iterator[Rung]:
+def device_rungs(header: Header, target: Target) -> Iterator[Rung]:
     formats = target.loadable()
     for rung in target.ladder:
         names = (rung.matrices if len(t.shape) > 1 else rung.vectors for t in header.tensors)

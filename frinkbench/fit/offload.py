@@ -21,7 +21,7 @@ class Offload(NamedTuple):
     takes_cache: bool = True
 
     @classmethod
-    def of(cls, settings: Mapping[str, str]) -> "Offload":
+    def of(cls, settings: Mapping[str, str]) -> Offload:
         layers, experts = settings.get("ngl", ""), settings.get("ncmoe", "")
         rules = re.findall(r"([^;\s]+?)=(\w+)", settings.get("ot", ""))
         try:

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from frinkbench.errors import Refusal
 from frinkbench.fit.budget import Budget
@@ -20,9 +20,7 @@ from frinkbench.gguf.attention import (
 from frinkbench.gguf.header import Header, NotUnderstood, read_model
 from frinkbench.gguf.hyperparameters import Hyperparameters
 from frinkbench.gguf.roles import active_bytes, tensor_roles
-
-if TYPE_CHECKING:
-    from frinkbench.fit.target import Target
+lazy from frinkbench.fit.target import Target
 
 MAX_CONTEXT = 1 << 32
 # For each pair of a batch's token and a cached one: the attention mask and its copies.
@@ -68,7 +66,7 @@ def plan_fit(
     types: CacheTypes,
     *,
     ladder: bool = False,
-    target: "Target | None" = None,
+    target: Target | None = None,
     offload: Offload | None = None,
 ) -> Plan:
     # Each part of a split model leads to the same first part.

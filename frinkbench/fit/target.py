@@ -1,7 +1,7 @@
 """A target profile: a device's facts, each with its kind and its source."""
 
 from pathlib import Path
-from typing import Annotated, Generic, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -15,11 +15,10 @@ from frinkbench.text import columns
 SHIPPED = Path(__file__).parent / "profiles"
 ANY_GGUF = "GGUF"
 
-T = TypeVar("T")
 Count = Annotated[int, Field(gt=0)]
 
 
-class Fact(Section, Generic[T]):
+class Fact[T](Section):
     value: T
     kind: Literal["architectural", "measured"]
     source: Name

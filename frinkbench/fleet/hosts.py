@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from frinkbench.config.engine import Argv, EngineSpec, Word
-from frinkbench.config.section import S, Section
+from frinkbench.config.section import Section
 from frinkbench.config.suite import ModelEntry, Suite, Text
 from frinkbench.errors import Refusal
 
@@ -31,7 +31,7 @@ class FleetHost(Section):
     )
     target: Text | None = None
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], Word] = {}
-    python: Text = Field(default="python3", description="Python 3.11 or later.")
+    python: Text = Field(default="python3", description="Python 3.15 or later.")
     install: bool = Field(
         default=True, description="False if `python` has frinkbench's dependencies."
     )
@@ -74,7 +74,7 @@ class FleetHost(Section):
         moved = self._moved(entry, "gguf", "subject_gguf", "baseline_gguf")
         return moved.model_copy(update={"engines": engines})
 
-    def _moved(self, section: S, *keys: str) -> S:
+    def _moved[S: Section](self, section: S, *keys: str) -> S:
         changes = {
             key: posixpath.join(self.models, posixpath.basename(name))
             for key in keys

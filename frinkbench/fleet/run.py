@@ -20,6 +20,7 @@ from frinkbench.ledger.cells import Ledger
 from frinkbench.ledger.clock import refuse_future_receipts
 from frinkbench.ledger.shelf import Shelf, plain_shelf
 from frinkbench.ledger.store import check_writable
+lazy from frinkbench.fleet.ssh import on_every_host
 
 
 def read_fleet(file: Path | None, addresses: list[str], ssh_config: Path | None) -> Fleet:
@@ -65,8 +66,6 @@ def run_fleet(
         visit.make(partial(bundle, ledger, visit.host, targets.get(address)), suite_args)
         say(f"[{address}] {'FAILED' if visit.problems else 'done'}")
         return visit
-
-    from frinkbench.fleet.ssh import on_every_host
 
     visits = on_every_host(
         list(hosts), fleet.ssh_config, visit_host, accept_new_keys=accept_new_keys, say=say

@@ -14,7 +14,7 @@ import shlex
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pyinfra.api import Config, Inventory, State
 from pyinfra.api.output import set_echo
@@ -23,8 +23,6 @@ from pyinfra.connectors.util import run_local_process
 
 from frinkbench.fleet.link import LinkDown, Reply
 from frinkbench.text import printable
-
-T = TypeVar("T")
 
 _WITH_PORT = re.compile(r"((?:.*@)?)(?:([^:@]+)|\[(.+)\]):(\d{1,5})")
 _SSH_ITSELF_FAILED = 255
@@ -98,7 +96,7 @@ class OpenSsh(LocalConnector):  # type: ignore[misc]
         return run_local_process(command, print_output=echo, print_prefix=prefix)
 
 
-def on_every_host(
+def on_every_host[T](
     addresses: list[str],
     ssh_config: str | None,
     visit: Callable[[str, OpenSsh], T],

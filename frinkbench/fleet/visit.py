@@ -75,9 +75,9 @@ class Visit:
         in_home = "/" in name and not name.startswith("/")
         python = '"$HOME"/' + shlex.quote(name.removeprefix("~/")) if in_home else shlex.quote(name)
         self.link.put(bundle, f"{self._folder}/bundle.zip")
-        too_old = "import sys; sys.exit(sys.version_info < (3, 11) and sys.version)"
+        too_old = "import sys; sys.exit(sys.version_info < (3, 15) and sys.version)"
         self._shell(
-            "Python 3.11 or later is needed (see `python` in the fleet file)",
+            "Python 3.15 or later is needed (see `python` in the fleet file)",
             f"{python} -c {shlex.quote(too_old)}; rm -rf code known; "
             f"{python} -m zipfile -e bundle.zip .; "
             f"mkdir -p known; ln -sfn ../../../known {_OUTBOX}/known",

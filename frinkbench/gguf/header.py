@@ -194,7 +194,7 @@ class _Reader:
         try:
             for _ in range(count):
                 position += 8 + length_at(data, position)[0]
-        except (struct.error, OverflowError):
+        except struct.error, OverflowError:
             position += 8
         self._advance(position - self._position)
 

@@ -6,6 +6,8 @@ from functools import cache
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+lazy import pynvml
+
 # NVML's handle for a card, or for a MIG instance of one.
 Card = Any
 
@@ -46,8 +48,6 @@ def cuda_cards(env: Mapping[str, str], chosen: Sequence[int] = ()) -> list[Card]
     cards, visible = all_cards(), env.get("CUDA_VISIBLE_DEVICES")
     if not cards:
         return []
-    import pynvml
-
     names = {_ask(pynvml.nvmlDeviceGetName, card) for card in cards}
     is_in_bus_order = len(names) == 1 or env.get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID"
     words = None if visible is None else list(map(str.strip, visible.split(",")))
@@ -64,8 +64,6 @@ def cards_at(bus_ids: Iterable[str]) -> list[Card]:
     """Another maker's card at such a place gives none."""
     if not all_cards():
         return []
-    import pynvml
-
     found = (_ask(pynvml.nvmlDeviceGetHandleByPciBusId, bus_id) for bus_id in bus_ids)
     return [card for card in found if card is not None]
 
@@ -74,8 +72,6 @@ def gpu_load(handles: Sequence[Card]) -> GpuLoad:
     """The worst of any of these cards."""
     if not handles:
         return GpuLoad(None, None)
-    import pynvml
-
     use = [_ask(pynvml.nvmlDeviceGetUtilizationRates, handle) for handle in handles]
     reasons = [_ask(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, handle) for handle in handles]
     return GpuLoad(
@@ -88,8 +84,6 @@ def bytes_used_by(pids: Container[int]) -> int:
     """0 where the driver does not say, as inside a container, which numbers processes anew."""
     if not (handles := all_cards()):
         return 0
-    import pynvml
-
     # Vulkan counts as graphics, and a process may be in both lists.
     lists = (
         pynvml.nvmlDeviceGetComputeRunningProcesses,
@@ -106,8 +100,6 @@ def bytes_used_by(pids: Container[int]) -> int:
 
 
 def _describe(handle: Card) -> Gpu:
-    import pynvml
-
     # Only the second version of this call tells the driver's reserve from memory in use.
     memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, handle, pynvml.nvmlMemory_v2)
     # A MIG instance has its own name and memory, and only a share of its card's bandwidth.
@@ -134,8 +126,6 @@ def all_cards() -> list[Card]:
     # The binding takes longer to import than the driver's control node takes to look for.
     if not any(map(os.path.exists, ("/dev/nvidiactl", "/dev/dxg"))):
         return []
-    import pynvml
-
     _ask(pynvml.nvmlInit)
     count = _ask(pynvml.nvmlDeviceGetCount) or 0
     found = (_ask(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(count))
@@ -143,8 +133,6 @@ def all_cards() -> list[Card]:
 
 
 def _card_called(word: str) -> Card | None:
-    import pynvml
-
     cards = all_cards()
     if word.isdecimal():
         return cards[int(word)] if int(word) < len(cards) else None
@@ -156,8 +144,6 @@ def _card_called(word: str) -> Card | None:
 
 
 def _ask(question: Callable[..., Any], *arguments: Any) -> Any:
-    import pynvml
-
     try:
         return question(*arguments)
     except pynvml.NVMLError:

@@ -9,7 +9,7 @@ import psutil
 
 _BUSY_PERCENT = 10
 
-_accounts: list["Account"] = []
+_accounts: list[Account] = []
 
 
 class Account:

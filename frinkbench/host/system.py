@@ -17,7 +17,7 @@ def read(path: str | Path) -> str | None:
 def ask(*argv: str) -> str | None:
     try:
         done = subprocess.run(argv, capture_output=True, text=True, timeout=10, check=True)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     return done.stdout.strip() or None
 

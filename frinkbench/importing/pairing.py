@@ -28,7 +28,7 @@ class _Rule(NamedTuple):
     defaults: dict[str, list[str]]
 
     @classmethod
-    def between(cls, one: Run, other: Run, across: Collection[str]) -> "_Rule":
+    def between(cls, one: Run, other: Run, across: Collection[str]) -> _Rule:
         shared = sorted((one.facts.keys() & other.facts.keys()) - set(across))
         # Forks describe and count one file differently, but not in both ways at once.
         spared = ("size", "model") if "file" in shared else ("",)

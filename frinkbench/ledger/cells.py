@@ -18,10 +18,10 @@ from frinkbench.ledger.shelf import Shelf, plain_shelf
 from frinkbench.ledger.sparse import refuse_sparse_checkout
 from frinkbench.ledger.standing import with_standing
 from frinkbench.ledger.tree import MemoryTree, WorkingTree
-from frinkbench.model.decision import Decision
 from frinkbench.model.key import CellKey
 from frinkbench.model.metric import QUALITY
 from frinkbench.model.receipt import Receipt
+lazy from frinkbench.model.decision import Decision
 
 
 class Ledger:

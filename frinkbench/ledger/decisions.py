@@ -12,7 +12,7 @@ from frinkbench.files import decode, shown, write_atomically
 from frinkbench.ledger.bench import Bench
 from frinkbench.ledger.parse import RECEIPT_LIMIT
 from frinkbench.ledger.tree import read_if_present
-from frinkbench.model.decision import Decision, Kind, Mention
+lazy from frinkbench.model.decision import Decision, Kind, Mention
 
 
 class Decisions:

@@ -12,19 +12,18 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
+lazy from concurrent.futures import ProcessPoolExecutor
+lazy from multiprocessing import get_context, parent_process
 
 from frinkbench.cache import Stamp, Store, stamp
 from frinkbench.errors import Refusal
 from frinkbench.files import shown
-from frinkbench.importing.frink import FrinkReceipt
 from frinkbench.ledger.order import Entry, rank, version_of
 from frinkbench.ledger.parse import RECEIPT_LIMIT, InvalidReceipt, validate
 from frinkbench.ledger.shelf import PlainShelf, Shelf, plain_shelf
 from frinkbench.ledger.tree import Tree
 from frinkbench.model.receipt import Receipt
-
-T = TypeVar("T")
 
 # Below this many receipts, the cache costs more than it saves.
 CACHE_FROM = 400
@@ -106,7 +105,7 @@ def _without(names: set[str], shelved: Shelved) -> Shelved:
     }
 
 
-def _shelve(reader: "Reader", names: list[str], shelved: Shelved) -> dict[str, list[str]]:
+def _shelve(reader: Reader, names: list[str], shelved: Shelved) -> dict[str, list[str]]:
     """Adds the valid receipts to `shelved`, and returns what is wrong with each of the others."""
     problems = {}
     added: Shelved = {}
@@ -148,9 +147,9 @@ class Reader:
     def file(self, name: str, data: bytes) -> Filing:
         receipt = validate(data)
         if self._keep:
-            receipt = receipt.translate() if isinstance(receipt, FrinkReceipt) else receipt
+            receipt = receipt if isinstance(receipt, Receipt) else receipt.translate()
             self.receipts[name] = receipt
-        if isinstance(receipt, FrinkReceipt):
+        if not isinstance(receipt, Receipt):
             if (shelf := self._shelves.get(identity := receipt.identity())) is None:
                 shelf = self._shelves[identity] = plain_shelf(receipt.translate())
             return shelf, None, receipt.version or None, receipt.version or None
@@ -163,15 +162,12 @@ class Reader:
 _work: Callable[[int], list[Any]]
 
 
-def _spread(work: Callable[[list[str]], list[T]], names: list[str], chunk: int) -> list[T]:
+def _spread[T](work: Callable[[list[str]], list[T]], names: list[str], chunk: int) -> list[T]:
     """`work(names)`, on every core where that pays."""
     cores = os.cpu_count() or 1
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     if len(names) < _CHUNKS_FROM * chunk or cores == 1 or not can_fork:
         return work(names)
-
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
 
     # Done before the fork, the first name also builds whatever every worker would have to.
     answers = work(names[:1])
@@ -194,8 +190,6 @@ def _start_worker(work: Callable[[int], list[Any]]) -> None:
 
 def _exit_with_parent() -> None:
     """A pool's workers would wait for ever on a parent that was killed."""
-    from multiprocessing import parent_process
-
     if parent := parent_process():
         parent.join()
         os._exit(1)

@@ -7,8 +7,9 @@ from pydantic_core import from_json
 
 from frinkbench.errors import field_problems
 from frinkbench.files import MIB, json_text, too_large
-from frinkbench.importing.frink import NEWEST_SCHEMA, FrinkReceipt
 from frinkbench.model.receipt import FORMAT, VERSION, Receipt
+lazy from frinkbench.importing.frink import NEWEST_SCHEMA, FrinkReceipt
+lazy from frinkbench.model.migrations.version1 import Version1
 
 RECEIPT_LIMIT = 4 * MIB
 _OUR_MARK = f'"{FORMAT}"'
@@ -43,8 +44,6 @@ def validate(data: bytes) -> Receipt | FrinkReceipt:
         if _OUR_MARK not in text:
             return FrinkReceipt.model_validate_json(text)
         if (version := _VERSION.search(text)) and version[1] == "1":
-            from frinkbench.model.migrations.version1 import Version1
-
             return Version1.model_validate_json(text).translate()
         return Receipt.model_validate_json(text)
     except ValidationError as error:

@@ -18,7 +18,7 @@ class Machine(NamedTuple):
     label: str
 
     @property
-    def hardware(self) -> "Machine":
+    def hardware(self) -> Machine:
         """Less the label, which an update of the OS changes."""
         return self._replace(label="")
 
@@ -39,7 +39,7 @@ class Shelf(NamedTuple):
     cells: tuple[tuple[CellKey, bool], ...]
 
     @classmethod
-    def of(cls, plain: PlainShelf) -> "Shelf":
+    def of(cls, plain: PlainShelf) -> Shelf:
         machine, subject_file, baseline_files, cells = plain
         return cls(
             Machine(*machine),

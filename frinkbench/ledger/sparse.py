@@ -6,6 +6,7 @@ from pathlib import Path
 
 from frinkbench.errors import Refusal
 from frinkbench.model.figures import counted
+lazy from frinkbench.ledger.git import git_lines
 
 
 def refuse_sparse_checkout(parts: list[Path]) -> None:
@@ -16,8 +17,6 @@ def refuse_sparse_checkout(parts: list[Path]) -> None:
         (top / ".git").is_file() or (top / ".git/info/sparse-checkout").exists()
     ):
         return
-    from frinkbench.ledger.git import git_lines
-
     inside = [str(path) for path in real if path.is_relative_to(top)]
     listed = git_lines(top, "--literal-pathspecs", "ls-files", "-t", "-z", "--", *inside)
     skipped = (line[2:] for line in listed if line.startswith("S ") and line.endswith(".json"))

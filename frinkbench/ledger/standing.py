@@ -7,7 +7,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from frinkbench.config.command_line import latest_arguments_start, possible_wrappers
 from frinkbench.config.engine import EngineSpec
@@ -21,7 +20,6 @@ from frinkbench.model.settings import is_flag
 _OTHER_FILE = "the model is another file now"
 _OTHER_SETTINGS = "these are not the settings in suite.json"
 
-T = TypeVar("T")
 Entries = tuple[LineupEntry | None, LineupEntry | None]
 
 
@@ -59,7 +57,7 @@ def with_standing(cells: list[Cell], suite: Suite, box_of: Callable[[str], str])
     ]
 
 
-def _once_a_pair(question: Callable[[Cell], T]) -> Callable[[Cell], T]:
+def _once_a_pair[T](question: Callable[[Cell], T]) -> Callable[[Cell], T]:
     """For what is the same on every test and metric of one receipt's subject and baseline."""
     answers: dict[object, T] = {}
 

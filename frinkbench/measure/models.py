@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+lazy import huggingface_hub
+
 from frinkbench.config.suite import ModelEntry
 from frinkbench.errors import Refusal
 from frinkbench.files import resolved, shown
@@ -41,16 +43,14 @@ def absent_part(path: Path) -> Path | None:
 
 def fetch_model(repository: str, file: str, *, download: bool = True) -> Path:
     """From Hugging Face's cache, downloading first where it must and may."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
     try:
         paths = []
         for part in part_names(file):
-            cached = try_to_load_from_cache(repository, part)
+            cached = huggingface_hub.try_to_load_from_cache(repository, part)
             if isinstance(cached, str):
                 paths.append(cached)
             elif download:
-                paths.append(hf_hub_download(repository, part))
+                paths.append(huggingface_hub.hf_hub_download(repository, part))
             else:
                 paths.append(f"hf:{repository}/{part}")
     except Exception as error:  # Its errors come from whichever HTTP library it uses this year.

@@ -107,7 +107,7 @@ class OneOff:
         commands = [self.subject, *self.baselines]
         unnamed = [None] * (len(self.baselines) - len(self.baseline_names))
         given = [self.subject_name, *self.baseline_names, *unnamed]
-        usual = list(map(spec_from_command, commands, given))
+        usual = list(map(spec_from_command, commands, given, strict=True))
         uses = Counter(spec.name for spec in usual)
         roles = [f"baseline {number}" for number in range(1, len(commands))]
         roles = ["subject", *(roles if roles[1:] else ["baseline"])]

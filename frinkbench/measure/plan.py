@@ -24,6 +24,8 @@ from frinkbench.model.host import Host
 from frinkbench.model.metric import LOAD_TIME, QUALITY, SPEED, Family, Metric
 from frinkbench.model.receipt import Failure
 from frinkbench.model.workload import Workload
+lazy from frinkbench.fit.observed import verify_target
+lazy from frinkbench.fit.target import load_target
 
 Say = Callable[[str], None]
 
@@ -236,9 +238,6 @@ def _host(bench_dir: Path, request: Request, backend: str, engines: list[EngineS
     host = describe_host(request.machine)
     if request.target is None:
         return host
-    from frinkbench.fit.observed import verify_target
-    from frinkbench.fit.target import load_target
-
     target = load_target(request.target, bench_dir)
     verify_target(request.target, target)
     # A card's bandwidth says nothing of a CPU row, nor the main memory's of a card.

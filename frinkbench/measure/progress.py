@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from statistics import fmean
-from typing import TYPE_CHECKING
+
+lazy from rich.console import Console
+lazy from rich.live import Live
 
 from frinkbench.measure.series import Series
 from frinkbench.measure.task import Task
@@ -14,9 +16,6 @@ from frinkbench.model.comparison import Gap
 from frinkbench.model.estimate import MIN_ROUNDS, Conclusion
 from frinkbench.model.metric import Metric
 from frinkbench.text import columns, printable
-
-if TYPE_CHECKING:
-    from rich.live import Live
 
 _ROUNDS_WHEN_CLOSE = 8
 _MOST_LIVE_ROWS = 12
@@ -90,10 +89,7 @@ class Progress:
         return left
 
 
-def _live_display() -> "Live":
-    from rich.console import Console
-    from rich.live import Live
-
+def _live_display() -> Live:
     console = Console(file=sys.stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
     # What is redirected goes to the console, so a stdout that leads elsewhere is left alone.
     return Live(

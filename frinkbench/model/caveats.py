@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from frinkbench.model.backends import backend_title, gpu_backends
 from frinkbench.model.figures import bytes_text
@@ -12,9 +12,7 @@ from frinkbench.model.host import QUIET_CORES, QUIET_GPU_PERCENT
 from frinkbench.model.metric import GPU_MEMORY, MEMORY, QUALITY, SPEED
 from frinkbench.model.settings import FITTER_SETTINGS
 from frinkbench.model.verdict import on_an_edge
-
-if TYPE_CHECKING:
-    from frinkbench.model.comparison import Comparison, Side
+lazy from frinkbench.model.comparison import Comparison, Side
 
 _DRIFT = 0.15
 # Two groups of launches are two speeds if they are this far apart, as a log and in deviations.
@@ -32,7 +30,7 @@ class Caveat(NamedTuple):
     text: str
 
 
-def caveats_of(comparison: "Comparison") -> list[Caveat]:
+def caveats_of(comparison: Comparison) -> list[Caveat]:
     found, is_timed = [*_about_output(comparison)], comparison.metric.is_timed
     for side in comparison.sides:
         found += _about_side(comparison, side)
@@ -49,7 +47,7 @@ def caveats_of(comparison: "Comparison") -> list[Caveat]:
     return list(dict.fromkeys(found))
 
 
-def _about_imported(comparison: "Comparison", side: "Side") -> Iterator[Caveat]:
+def _about_imported(comparison: Comparison, side: Side) -> Iterator[Caveat]:
     contender, settings = side.contender, side.contender.effective
     if contender.server:
         yield Caveat("end to end", "Timed end to end by another tool, so the network is included")
@@ -61,7 +59,7 @@ def _about_imported(comparison: "Comparison", side: "Side") -> Iterator[Caveat]:
         )
 
 
-def _about_output(comparison: "Comparison") -> Iterator[Caveat]:
+def _about_output(comparison: Comparison) -> Iterator[Caveat]:
     for side in comparison.sides:
         check = side.contender.output
         if check is None or check.outcome != comparison.output:
@@ -74,7 +72,7 @@ def _about_output(comparison: "Comparison") -> Iterator[Caveat]:
             yield Caveat("output unchecked", f"Output unchecked: {check.reason}")
 
 
-def _about_side(comparison: "Comparison", side: "Side") -> Iterator[Caveat]:
+def _about_side(comparison: Comparison, side: Side) -> Iterator[Caveat]:
     receipt, engine = comparison.receipt, side.name
     backend, built = backend_title(receipt.backend), side.contender.build.backends
     if failure := side.reading.failure:
@@ -109,7 +107,7 @@ def _about_side(comparison: "Comparison", side: "Side") -> Iterator[Caveat]:
         )
 
 
-def _about_server(comparison: "Comparison", side: "Side") -> Iterator[Caveat]:
+def _about_server(comparison: Comparison, side: Side) -> Iterator[Caveat]:
     name, server, workload = side.name, side.contender.server, comparison.workload
     seen = [s.serving for s in comparison.samples if s.serving and s.contender == side.position]
     if server and server.recipe is None:
@@ -134,7 +132,7 @@ def _about_server(comparison: "Comparison", side: "Side") -> Iterator[Caveat]:
         )
 
 
-def _about_host(comparison: "Comparison") -> Iterator[Caveat]:
+def _about_host(comparison: Comparison) -> Iterator[Caveat]:
     receipt = comparison.receipt
     if receipt.method and not receipt.method.max_load:
         yield Caveat("host checks waived", "The quiet-host checks were waived")
@@ -149,7 +147,7 @@ def _about_host(comparison: "Comparison") -> Iterator[Caveat]:
         yield Caveat("throttled", "The host was thermally throttled")
 
 
-def _about_scope(comparison: "Comparison") -> Iterator[Caveat]:
+def _about_scope(comparison: Comparison) -> Iterator[Caveat]:
     receipt, files = comparison.receipt, [side.contender.model for side in comparison.sides]
     has_gpu_figure = any(GPU_MEMORY.name in sample.values for sample in comparison.samples)
     if comparison.metric is MEMORY and receipt.backend != "cpu" and not has_gpu_figure:
@@ -164,7 +162,7 @@ def _about_scope(comparison: "Comparison") -> Iterator[Caveat]:
         )
 
 
-def _about_launches(comparison: "Comparison") -> Iterator[Caveat]:
+def _about_launches(comparison: Comparison) -> Iterator[Caveat]:
     test, metric, gap = comparison.test, comparison.metric, comparison.gap
     if aside := comparison.set_aside:
         causes = " or ".join(dict.fromkeys(aside.values()))
@@ -213,7 +211,7 @@ def _lower_group(launches: list[float]) -> set[int]:
     return {round for round, value in enumerate(launches) if math.log(value) < logs[cut]}
 
 
-def _about_handicaps(comparison: "Comparison") -> Iterator[Caveat]:
+def _about_handicaps(comparison: Comparison) -> Iterator[Caveat]:
     withheld = comparison.gap and comparison.gap.withheld
     for side in comparison.sides:
         if own := comparison.own_handicaps(side):
@@ -227,7 +225,7 @@ def _about_handicaps(comparison: "Comparison") -> Iterator[Caveat]:
         yield Caveat("both handicapped", f"Both engines were built {in_words(shared)}")
 
 
-def _about_differences(comparison: "Comparison") -> Iterator[Caveat]:
+def _about_differences(comparison: Comparison) -> Iterator[Caveat]:
     ours, theirs = comparison.sides
     if comparison.receipt.origin == "imported":
         yield Caveat(
@@ -261,7 +259,7 @@ def _about_differences(comparison: "Comparison") -> Iterator[Caveat]:
         )
 
 
-def _file_of(side: "Side") -> str:
+def _file_of(side: Side) -> str:
     file = side.contender.model
     assert file is not None
     size = f" ({bytes_text(file.size_bytes)})" if file.size_bytes else ""

@@ -47,7 +47,7 @@ def _half_width(
     usual_noise: float,
 ) -> float | None:
     """Of the mean log ratio, from each round's logs. `starts` counts server starts by round."""
-    ratios = list(compress(map(sub, baseline, subject), kept))
+    ratios = list(compress(map(sub, baseline, subject, strict=True), kept))
     count = len(ratios)
     if count < MIN_ROUNDS:
         return None

@@ -33,7 +33,7 @@ class CellKey(NamedTuple):
         return self.machine, self.backend, self.subject, self.baseline
 
     @property
-    def row(self) -> "CellKey":
+    def row(self) -> CellKey:
         """What the cells of one row share."""
         return CellKey(*self[:-2], test="", metric="")
 

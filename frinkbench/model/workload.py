@@ -47,7 +47,7 @@ class Workload(NamedTuple):
         return self.tokens + self.depth
 
     @property
-    def sizes(self) -> "Workload":
+    def sizes(self) -> Workload:
         """The same tokens, from an empty context and one request at a time."""
         return Workload(self.n_prompt, self.n_gen)
 

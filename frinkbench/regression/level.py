@@ -26,7 +26,7 @@ class Point(NamedTuple):
     noise: float
 
     @classmethod
-    def of(cls, cell: Cell) -> "Point":
+    def of(cls, cell: Cell) -> Point:
         ours, theirs = (
             math.log(cell.metric.gap(side.value, 1)) if side.value else None for side in cell.sides
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+lazy from difflib import unified_diff
 
 from frinkbench.config.section import CONFIG_LIMIT
 from frinkbench.errors import Refusal
@@ -21,6 +22,7 @@ from frinkbench.views.markdown.render import (
 from frinkbench.views.markdown.splice import DOCUMENT_LIMIT, SUMMARY, TABLE, splice
 from frinkbench.views.pivot.build import build_pivot
 from frinkbench.views.pivot.model import Pivot
+lazy from frinkbench.ledger.git import GitTree
 
 Blocks = dict[str, str]
 
@@ -43,8 +45,6 @@ class Update(NamedTuple):
         return f"{shown(self.path)} {'was updated' if self.stale else 'is up to date'}"
 
     def diff(self) -> str:
-        from difflib import unified_diff
-
         old, new = (decode(text).splitlines() for text in (self.old, self.new))
         name = shown(self.path)
         return "\n".join(unified_diff(old, new, name, f"{name} (from the receipts)", lineterm=""))
@@ -57,8 +57,6 @@ def render(bench_dir: str | Path, *, check: bool = False, staged: bool = False) 
     """
     tree: Tree = WorkingTree()
     if staged:
-        from frinkbench.ledger.git import GitTree
-
         tree = GitTree(Path(bench_dir))
     with _one_render_at_a_time(Path(bench_dir)):
         bench = open_bench(bench_dir, tree)

@@ -9,6 +9,7 @@ from frinkbench.ledger.bench import open_bench
 from frinkbench.ledger.cells import load_ledger
 from frinkbench.views.html.page import report_page
 from frinkbench.views.pivot.build import build_pivot
+lazy from frinkbench.views.charts.files import charts
 
 
 def write_report(bench_dir: Path, page: Path | None, chart_folder: Path | None) -> list[Path]:
@@ -22,8 +23,6 @@ def write_report(bench_dir: Path, page: Path | None, chart_folder: Path | None) 
     pivot = build_pivot(ledger)
     files = {page: report_page(ledger, pivot).encode(errors="replace")} if page else {}
     if chart_folder:
-        from frinkbench.views.charts.files import charts
-
         files |= {chart_folder / name: svg for name, svg in charts(ledger, pivot).items()}
         if not files:
             raise Refusal("no speed that suite.json lists has been measured, so there is no chart")

@@ -2,13 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from frinkbench.config.engine import BackendSpec, EngineSpec
 from frinkbench.engines.builds.pool import BuildFailed
 from frinkbench.files import resolved
-
-Spec = TypeVar("Spec", EngineSpec, BackendSpec)
 
 
 class Move(NamedTuple):
@@ -27,7 +25,7 @@ class Move(NamedTuple):
             update={"name": name, "backends": backends}
         )
 
-    def _moved(self, spec: Spec, *, required: bool) -> Spec:
+    def _moved[Spec: (EngineSpec, BackendSpec)](self, spec: Spec, *, required: bool) -> Spec:
         changes: dict[str, object] = {}
         for key in ("command", "text_command"):
             if words := getattr(spec, key):

@@ -118,7 +118,7 @@ class Repository:
             return bool(self.at(commit))
         return False
 
-    def _submodule(self, name: str) -> "Repository | None":
+    def _submodule(self, name: str) -> Repository | None:
         return Repository(self.top / name) if (self.top / name / ".git").exists() else None
 
     def _changed(self) -> list[str]:

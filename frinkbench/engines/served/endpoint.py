@@ -65,7 +65,7 @@ class Endpoint:
         (done,) = client.send(url, [None], self._headers, timeout or self.timeout, MIB).exchanges
         try:
             return done.status, json.loads(b"".join(done.pieces))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return done.status, done.problem
 
     @property

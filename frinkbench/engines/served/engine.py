@@ -19,6 +19,8 @@ from frinkbench.model.contender import Timing
 from frinkbench.model.metric import QUALITY, Metric
 from frinkbench.model.settings import flag_groups, is_flag, overlaid, without_settings
 from frinkbench.model.workload import Workload
+lazy from frinkbench.engines.served.remote import RemoteSession
+lazy from frinkbench.engines.served.started import StartedSession
 
 MAX_CONCURRENCY = 1024
 SMALLEST_PROMPT = 16
@@ -109,10 +111,6 @@ class ServerEngine(Engine):
     def open(
         self, model: Path, backend: str, repetitions: int, workloads: Sequence[Workload] = ()
     ) -> Session:
-        # Imported here, since the HTTP client takes longer to load than a short suite to plan.
-        from frinkbench.engines.served.remote import RemoteSession
-        from frinkbench.engines.served.started import StartedSession
-
         if self.spec.url:
             return RemoteSession(self.spec, str(model), repetitions, self.program.timeout)
         slots = max((workload.concurrency for workload in workloads), default=1)

@@ -5,7 +5,6 @@ import re
 import tempfile
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from frinkbench.engines.engine import Batch, CannotRun, Launch, NoDevice
 from frinkbench.engines.launched import load_failure
@@ -25,15 +24,13 @@ from frinkbench.model.contender import Build, Server
 from frinkbench.model.metric import LOAD_TIME
 from frinkbench.model.sample import Serving
 from frinkbench.model.workload import Workload
-
-if TYPE_CHECKING:
-    from frinkbench.engines.served.engine import Needs, ServerEngine
+lazy from frinkbench.engines.served.engine import Needs, ServerEngine
 
 _READY_SECONDS = 5
 
 
 class StartedSession(ServedSession):
-    def __init__(self, engine: "ServerEngine", needs: "Needs", repetitions: int) -> None:
+    def __init__(self, engine: ServerEngine, needs: Needs, repetitions: int) -> None:
         super().__init__(engine.name, repetitions)
         self._engine, self._needs = engine, needs
         self._folder: tempfile.TemporaryDirectory[str] | None = None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+lazy from statistics import fmean, median
 
 from frinkbench.model.student import t_quantile
 
@@ -17,8 +18,6 @@ def half_width(
     subject: Sequence[float], baseline: Sequence[float], kept: Sequence[bool], *_: object
 ) -> float | None:
     """From the logs of pairs that ran subject first, then baseline first, and so on."""
-    from statistics import fmean, median
-
     ratios = [theirs - ours for ours, theirs in zip(subject, baseline, strict=True)]
     repeated = (baseline, subject)
     handovers = [

@@ -111,7 +111,9 @@ class Version1(Record):
                 # Of a measured receipt it only said that a limit was set. The pairs say more.
                 "host_was_quiet": None if self.origin == "measured" else self.host_was_quiet,
                 "method": method,
-                "contenders": list(map(self._contender, (self.subject, self.baseline), outputs)),
+                "contenders": list(
+                    map(self._contender, (self.subject, self.baseline), outputs, strict=True)
+                ),
                 "results": list(map(self._result, self.results)),
                 "samples": [sample for result in self.results for sample in _samples(result)],
             }

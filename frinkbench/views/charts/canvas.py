@@ -5,7 +5,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -14,8 +14,6 @@ from matplotlib.figure import Figure
 from frinkbench.ledger.cell import Cell
 from frinkbench.text import printable
 from frinkbench.views.pivot.model import Section
-
-T = TypeVar("T")
 
 INK, FAINT = "#1f2328", "#d1d9e0"
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -101,7 +99,7 @@ def caveat_lines(cells: Iterable[Cell]) -> list[str]:
     return [f"Caveats: {', '.join(briefs)}"] if briefs else []
 
 
-def within_room(
+def within_room[T](
     rows: list[T], panels: int, rank: Callable[[T], float]
 ) -> tuple[list[T], list[str]]:
     """Of too many rows, both extremes, and a line that says so."""

@@ -21,7 +21,7 @@ def _table(lines: list[str]) -> list[str]:
     to_the_right = [dashes.endswith(":") for dashes in rule]
     rule = [dashes.rjust(width, "-") for dashes, width in zip(rule, widths, strict=True)]
     return [
-        f"| {' | '.join(map(_padded, row, widths, to_the_right))} |"
+        f"| {' | '.join(map(_padded, row, widths, to_the_right, strict=True))} |"
         for row in (header, rule, *body)
     ]
 

@@ -42,7 +42,7 @@ def _object(piece: str, line: int) -> dict[str, object] | None:
     piece = _NOT_A_NUMBER.sub("NaN", piece)
     try:
         return _decode(piece)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         without_logs = "\n".join(_OBJECT_LINE.findall(piece))
     try:
         return _decode(without_logs)
