@@ -152,7 +152,7 @@ def command(
         out(show(outcome.receipts, replace(bench, suite=suite)))
     if outcome.recorded and not outcome.hidden:
         publish(bench, say)
-    comparisons = [found for receipt in outcome.receipts for found in comparisons_of(receipt)]
+    comparisons = [*comparisons_of(receipt) for receipt in outcome.receipts]
     judged = (found for found in comparisons if found.metric.family in suite.metrics)
     slower = [found for found in judged if fail_if_slower and found.is_slower_or_missing]
     for found in slower:

@@ -38,7 +38,7 @@ def sizes(
 ) -> Sizes:
     def parsed(flag: str, texts: list[str] | None) -> list[int]:
         try:
-            return [size for text in texts or () for size in parse_sizes(text)]
+            return [*parse_sizes(text) for text in texts or ()]
         except ValueError as error:
             raise typer.BadParameter(str(error), param_hint=flag) from error
 

@@ -114,9 +114,7 @@ class BackendSpec(Tuning):
     def setting_args(self) -> list[str]:
         """Of a `command` engine: its well-known settings. Its other arguments pick the device."""
         groups = flag_groups(without_settings(self.args, ["-ngl", "-dev"]))
-        return [
-            word for flag, values in groups if is_setting_flag(flag) for word in (flag, *values)
-        ]
+        return [*(flag, *values) for flag, values in groups if is_setting_flag(flag)]
 
 
 class EngineSpec(Tuning):
@@ -253,7 +251,7 @@ class EngineSpec(Tuning):
         found = []
         for values in dict.fromkeys(product(*self.best_of.values())):
             chosen = dict(zip(self.best_of, map(str, values), strict=True))
-            args = [word for key in filter(is_flag, chosen) for word in (key, chosen[key])]
+            args = [*(key, chosen[key]) for key in filter(is_flag, chosen)]
             env = {key: value for key, value in chosen.items() if not is_flag(key)}
             named = {setting_name(k): setting_value(setting_name(k), v) for k, v in chosen.items()}
             found.append((named, self.tuned(Tuning(args=args, env=env))))

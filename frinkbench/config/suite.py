@@ -142,7 +142,7 @@ class Suite(Section):
         ignored = dict.fromkeys(sizes if self.tests else (), "`tests` gives the sizes")
         if self.quality_text and "quality" not in self.metrics:
             ignored["quality_text"] = "`metrics` does not list quality"
-        known = {*TITLES, *(backend for model in self.models for backend in model.backends)}
+        known = {*TITLES, *(*model.backends for model in self.models)}
         for engine in self.engines:
             for backend in (engine.backends or {}).keys() - known:
                 ignored[f"backends.{backend} of {engine.name}"] = "no model runs on it"
@@ -202,8 +202,8 @@ class Suite(Section):
     @model_validator(mode="after")
     def _names_are_clear(self) -> Self:
         subject, *baselines = self.engines
-        _refuse_repeat("models: the id", [i for m in self.models for i in (m.id, *m.was)])
-        _refuse_repeat("baseline: the name", [n for b in baselines for n in (b.name, *b.was)])
+        _refuse_repeat("models: the id", [*(m.id, *m.was) for m in self.models])
+        _refuse_repeat("baseline: the name", [*(b.name, *b.was) for b in baselines])
         for number, model in enumerate(self.models):
             try:
                 self._check_model(model, subject, baselines)

@@ -50,7 +50,7 @@ class CommandEngine(LaunchedEngine):
     def own_words(self) -> set[str]:
         recipe = read_recipe("command", self.spec.recipe) if self.spec.recipe else None
         steps = (recipe.prefill, recipe.decode, recipe.text) if recipe else ()
-        return {word for step in steps if step for word in step.args}
+        return {*step.args for step in steps if step}
 
     def bench_argv(self, job: Job) -> list[str]:
         n_prompt, n_gen, depth, _ = job.batch[0]

@@ -111,7 +111,7 @@ class Frink(LaunchedEngine):
         offload = [] if "ngl" in chosen_settings(self.args) else ["--n-gpu-layers", _layers(job)]
         return [
             *(*self.program.command, "bench", *self.args, "-m", str(job.model)),
-            *(word for size in sizes.items() for word in size),
+            *(*size for size in sizes.items()),
             *("-r", str(job.repetitions), *offload, "--backend-label", job.backend),
             # frink's own guard would take the previous launch for someone else's load.
             *("--max-load", "0", "--receipt", f"{job.scratch}/{_RECEIPT}"),
@@ -159,7 +159,7 @@ class Frink(LaunchedEngine):
                 raise NoText(f"its text command does not take {flag}")
             else:
                 argv += [flag, *values]
-        return argv + [word for flag, value in timed.items() if value for word in (flag, value)]
+        return argv + [*(flag, value) for flag, value in timed.items() if value]
 
     def quality_tool(self) -> Program:
         return self.program

@@ -46,7 +46,7 @@ def identify(program: Program, signature: bytes | None, declared: tuple[str, ...
     running = _existing([*traced, program.executable])
     mentioned = _existing(program.root / word for word in program.command)
     scripts = {path for path in mentioned if is_script(path.name) or os.access(path, os.X_OK)}
-    listed = {path for name in declared for path in _declared(resolved(program.root, name))}
+    listed = {*_declared(resolved(program.root, name)) for name in declared}
 
     own = {path for path in running if not _is_system_library(path)}
     engine = {path for path in own if signature and _is_binary_with(path, signature)}

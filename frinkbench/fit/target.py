@@ -69,7 +69,7 @@ class Target(Section):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        named = {name for rung in self.ladder for name in (rung.matrices, rung.vectors)}
+        named = {*(rung.matrices, rung.vectors) for rung in self.ladder}
         if unknown := named - self.loadable().keys():
             raise ValueError(f"ladder: {min(unknown)!r} is not among the formats")
         if self.reserved_bytes and self.reserved_bytes.value >= self.total_bytes.value:

@@ -66,7 +66,7 @@ def read_model(path: Path) -> Header:
             f"{shown(path)}: the model has {parts} parts, but its name leads to {1 + len(others)}. "
             "Keep the parts' names, such as model-00001-of-00003.gguf."
         )
-    return first._replace(tensors=[tensor for part in (first, *others) for tensor in part.tensors])
+    return first._replace(tensors=[*part.tensors for part in (first, *others)])
 
 
 def vocabulary_digest(path: Path) -> str | None:

@@ -152,6 +152,6 @@ def cpu_throttled() -> bool | None:
         state = ask_macos("Foundation", "$.NSProcessInfo.processInfo.thermalState")
         return None if state is None else state >= 2
     sensors = psutil.sensors_temperatures()
-    readings = [reading for name in _CPU_SENSORS for reading in sensors.get(name, [])]
+    readings = [*sensors.get(name, []) for name in _CPU_SENSORS]
     # `high` is only where the fans speed up.
     return max((s.current >= s.critical for s in readings if s.critical), default=None)

@@ -37,7 +37,7 @@ def _dump(data: bytes) -> str:
 
 def _printed(notebook: str) -> str:
     try:
-        outputs = (out for cell in json.loads(notebook)["cells"] for out in cell.get("outputs", []))
+        outputs = (*cell.get("outputs", []) for cell in json.loads(notebook)["cells"])
         return "".join("".join(output.get("text", "")) for output in outputs)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"this is a notebook, but not a valid one ({error})") from error

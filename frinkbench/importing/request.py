@@ -92,7 +92,7 @@ def _with_roles(files: list[Found], request: Request) -> list[Row]:
 
 def _fields(typed: list[str], rows: list[Row]) -> set[str]:
     fields = {setting_name(word.strip().lower()) for text in typed for word in text.split(",")}
-    known = {*FACTS, *(name for row in rows for name in row.bench.settings)} if fields else set()
+    known = {*FACTS, *(*row.bench.settings for row in rows)} if fields else set()
     if unknown := fields - known - SETTING_NAMES:
         raise Refusal(f"--across {min(unknown)}: the fields are {', '.join(sorted(known))}")
     return fields

@@ -134,14 +134,14 @@ def pasted_rows(lines: list[str]) -> Found:
             scanner.skipped.append(Skipped(table.line, _described(table), len(table.rows)))
             continue
         shared = builds.get(at, {}) if table.layout.tool == "llama-bench" else _caching(table)
-        rows += (row for entry in table.rows for row in table.layout.rows(*entry, shared))
+        rows += (*table.layout.rows(*entry, shared) for entry in table.rows)
     return Found(rows, sorted(scanner.skipped))
 
 
 def _builds(parts: list[_Table | re.Match[str]]) -> dict[int, dict[str, str]]:
     """Each table's footer. Where the lines stand above their tables instead, none is used."""
     order = "".join("T" if isinstance(part, _Table) else "B" for part in parts)
-    above = {at for run in re.finditer("(?<!T)(?:BT)+(?!B)", order) for at in range(*run.span())}
+    above = {*range(*run.span()) for run in re.finditer("(?<!T)(?:BT)+(?!B)", order)}
     return {
         at - 1: {"build_commit": part[1], "build_number": part[2]}
         for at, part in enumerate(parts)

@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import batched
 from pathlib import Path
 
 from frinkbench.errors import Refusal
@@ -57,8 +58,8 @@ class GitTree:
         self, folder: Path, names: Sequence[str], limit: int
     ) -> Iterator[bytes | OSError]:
         prefix = (self._name_of(folder) + "/").removeprefix("./")
-        for start in range(0, len(names), _BATCH):
-            blobs = [self._blobs.get(prefix + name) for name in names[start : start + _BATCH]]
+        for batch in batched(names, _BATCH, strict=False):
+            blobs = [self._blobs.get(prefix + name) for name in batch]
             answers = iter(self._read_blobs(list(filter(None, blobs)), limit))
             for blob in blobs:
                 yield next(answers) if blob else OSError(errno.ENOENT, "no such file")

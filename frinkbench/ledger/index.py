@@ -164,7 +164,7 @@ _work: Callable[[int], list[Any]]
 
 def _spread[T](work: Callable[[list[str]], list[T]], names: list[str], chunk: int) -> list[T]:
     """`work(names)`, on every core where that pays."""
-    cores = os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     if len(names) < _CHUNKS_FROM * chunk or cores == 1 or not can_fork:
         return work(names)

@@ -80,7 +80,7 @@ def _replaced(later: list[Cell], cells: list[Cell], box_of: Callable[[str], str]
         ours, theirs = (key.model_id, 0, key.subject), (key.model_id, 1, key.baseline)
         return [(ours, key.subject_file), (theirs, key.baseline_file)]
 
-    uses = {use for cell in cells for use in files(cell)}
+    uses = {*files(cell) for cell in cells}
     if len(dict(uses)) == len(uses):
         return set()
     newest: dict[object, tuple[Entry, str]] = {}

@@ -88,7 +88,7 @@ def _engines(
         )
     built_here = [name for name in _LOCAL_BUILDS if shutil.which(root / name)]
     others = [*built_here, *_on_path("frink", root), *_on_path("mistralrs", root), *benches]
-    others += [command for server in _SERVERS for command in _on_path(server, root)]
+    others += [*_on_path(server, root) for server in _SERVERS]
     taken = [request.baseline] if request.baseline else [*benches[-1:], *llama_servers[-1:]]
     subject = request.subject or next((other for other in others if other not in taken), taken[0])
     # A server is timed end to end, so its fair rival is one too.

@@ -150,7 +150,7 @@ def _why_absent(engine: Engine) -> str | None:
 def _asked(entry: LineupEntry, subject: LineupEntry, sizes: Sizes) -> set[Workload]:
     if entry.workloads == subject.workloads:
         return set(sizes.applied(entry.workloads))
-    return {test for workload in entry.workloads for test in sizes.resized(workload)}
+    return {*sizes.resized(workload) for workload in entry.workloads}
 
 
 def _entrant(

@@ -47,7 +47,7 @@ def receipt_of(measurement: Measurement, tests: list[Series]) -> Receipt:
     names = [entrant.engine.name for entrant in task.entrants]
     redactors = [Redactor(entrant, task.backend, names) for entrant in task.entrants]
     sides = list(zip(measurement.runners, redactors, strict=True))
-    samples = [sample for series in tests for sample in series.samples]
+    samples = [*series.samples for series in tests]
     return Receipt(
         format=FORMAT,
         version=VERSION,

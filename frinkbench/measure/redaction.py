@@ -32,7 +32,7 @@ class Redactor:
         self._ours = {backend, *self._engine.own_words, *(prompt.text for prompt in KNOWN)}
         # A value that the engine's own help lists is one of its choices.
         self._choices = set(_CHOICE.findall(self._engine.help_text)) - set(_own_names())
-        self._names = {word for name in names for word in re.findall(r"\S*\w", name)}
+        self._names = {*re.findall(r"\S*\w", name) for name in names}
         given = [*program.command, *self._engine.args]
         hidden = [
             word for word, shown in zip(given, self.argv(given), strict=True) if HIDDEN in shown

@@ -63,7 +63,7 @@ def _report(measurement: Measurement, receipts: list[Receipt], say: Say) -> list
     for failure, workloads in measurement.errors.items():
         failed.append(f"{task} ({', '.join(map(task.name_of, workloads))})")
         say(f"FAILED {failed[-1]}: {failure}")
-    results = [result for receipt in receipts for result in receipt.results]
+    results = [*receipt.results for receipt in receipts]
     if not task.wants_memory:
         results = [result for result in results if METRICS[result.metric].family != "memory"]
     elif results and all(result.metric != MEMORY.name for result in results):

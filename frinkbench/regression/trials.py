@@ -59,7 +59,7 @@ class Trials:
         if isinstance(kept := self._journal[key], str):
             self.done.append(Trial(commit, against, [], kept))
         else:
-            found = [c for data in kept for c in comparisons_of(parse_receipt(data))]
+            found = [*comparisons_of(parse_receipt(data)) for data in kept]
             self.done.append(Trial(commit, against, [c for c in found if c.metric is SPEED]))
         return self.done[-1]
 

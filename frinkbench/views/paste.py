@@ -48,6 +48,6 @@ def comparison_json(receipts: Sequence[Receipt], bench: Bench) -> str:
     metrics = dict.fromkeys(
         c.metric for c in ledger.shown_cells if c.metric.name == c.metric.family
     )
-    found = (row for metric in metrics for row in records(ledger, Filters(metric=metric.name)))
+    found = (*records(ledger, Filters(metric=metric.name)) for metric in metrics)
     rows = [{**row, "receipt": None, **built} for row in found]
     return json.dumps(rows, indent=2)

@@ -121,7 +121,7 @@ def test_a_large_ledger_reads_the_same_through_workers_cache_and_index(repositor
     repository.git("add", "-A")
     repository.run("render", "--check")
     repository.run("render", "--check", "--staged")
-    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 1)
     assert agrees_with_uncached(repository, monkeypatch) in repository.text()
 
 

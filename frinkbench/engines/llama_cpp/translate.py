@@ -28,9 +28,7 @@ def timed_settings(
         if name in effective and name not in given and flag in tool.flags:
             settings[flag] = effective[name]
     argv = ["-fit", "off"] if "-fit" in tool.flags else []
-    return argv + [
-        word for setting in settings.items() for word in _translate(bench, tool, *setting)
-    ]
+    return argv + [*_translate(bench, tool, *setting) for setting in settings.items()]
 
 
 def _translate(bench: Program, tool: Program, flag: str, value: str) -> list[str]:

@@ -58,7 +58,7 @@ class ServedSession(Session):
             for replies in bursts:
                 for metric, value in figures(workload, replies).items():
                     values.setdefault(metric, []).append(value)
-        everything = [reply for replies in bursts for reply in replies]
+        everything = [*replies for replies in bursts]
         serving = Serving(
             start=launch.serving.start if launch.serving else None,
             at_once=max(map(most_at_once, bursts)) if workload.n_gen else None,

@@ -115,7 +115,7 @@ class Version1(Record):
                     map(self._contender, (self.subject, self.baseline), outputs, strict=True)
                 ),
                 "results": list(map(self._result, self.results)),
-                "samples": [sample for result in self.results for sample in _samples(result)],
+                "samples": [*_samples(result) for result in self.results],
             }
         )
 

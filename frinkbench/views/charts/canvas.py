@@ -75,8 +75,7 @@ def panels(
     They are stacked by hand, because a layout engine takes minutes over hundreds of rows.
     """
     captions = [
-        [part for line in lines for part in textwrap.wrap(printable(line), _CAPTION_COLUMNS)]
-        for lines, _ in layout
+        [*textwrap.wrap(printable(line), _CAPTION_COLUMNS) for line in lines] for lines, _ in layout
     ]
     total = sum(height + _MARGIN for _, height in layout) + _LINE * sum(map(len, captions))
     figure, found, top = Figure((_WIDTH, total)), [], total

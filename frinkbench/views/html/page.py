@@ -31,7 +31,7 @@ _SIGNS: dict[Verdict, str] = {"faster": "▲", "level": "=", "slower": "▼", "o
 
 
 def report_page(ledger: Ledger, pivot: Pivot) -> str:
-    current = [cell for comparison in pivot.comparisons for cell in comparison.cells]
+    current = [*comparison.cells for comparison in pivot.comparisons]
     cell_id, past = _cell_ids(current), Runs(ledger, current)
     plots = [[_plots(table, cell_id) for table in section.tables] for section in pivot.sections]
     data = {

@@ -14,7 +14,7 @@ def bisect_report(search: Search, ending: Ending, repository: Repository) -> str
 
 
 def _lines(search: Search, ending: Ending, repository: Repository) -> Iterator[str]:
-    everything = [found for trial in search.trials.done for found in trial.found]
+    everything = [*trial.found for trial in search.trials.done]
     receipt = everything[0].receipt
     host = " + ".join(filter(None, (receipt.host.label, receipt.host.accelerator)))
     good, bad = search.commits[0][:9], search.commits[-1][:9]

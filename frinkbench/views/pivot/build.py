@@ -134,7 +134,7 @@ def _by_baseline_builds(lines: list[Line]) -> Iterator[tuple[dict[str, str], lis
             groups.append(group := ({}, []))
         group[0].update(ran)
         group[1].append(line)
-    distinct = {item for builds, _ in groups for item in builds.items()}
+    distinct = {*builds.items() for builds, _ in groups}
     uses = Counter((name, label) for name, (label, *_) in distinct)
     for builds, members in groups:
         names = dict.fromkeys((cell.key.baseline for cell in members[0]), "none")

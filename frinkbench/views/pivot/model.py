@@ -121,7 +121,7 @@ class Pivot(NamedTuple):
 
     @property
     def range_titles(self) -> list[str]:
-        having = {title for section in self.summary for title in section.ranges}
+        having = {*section.ranges for section in self.summary}
         return [title for title in RANGE_TITLES if title in having]
 
     @property

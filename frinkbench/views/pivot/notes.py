@@ -72,7 +72,7 @@ def _row_names(places: Places, everywhere: Places) -> Iterator[str]:
 def line_notes(line: Line, labelled: Container[str] = ()) -> list[str]:
     """`labelled` are the settings that the row's label gives already."""
     notes = [caveat.text for cell in line for caveat in cell.caveats]
-    names = {name for side in sides_of(line) for name in side.contender.chosen} - {"size"}
+    names = {*side.contender.chosen for side in sides_of(line)} - {"size"}
     if chosen := describe_chosen(line, [name for name in names if name not in labelled]):
         notes.append(f"Run with {chosen}")
     if searched := {side.name: side.reading.best for side in sides_of(line) if side.reading.best}:

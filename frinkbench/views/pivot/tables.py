@@ -75,9 +75,8 @@ def _wide_table(sizes: Mapping[Phase | None, str], members: Labelled) -> Table:
     shared = conditions.pop() if len(conditions) == 1 else None
     phases = [phase for phase in _PHASES if phase in sizes]
     columns = [
-        column
+        *_columns(members, sizes[phase] + (shared or ""), phase, phase.capitalize())
         for phase in phases
-        for column in _columns(members, sizes[phase] + (shared or ""), phase, phase.capitalize())
     ]
     by_row: dict[str, dict[Phase | None, Line]] = defaultdict(dict)
     for label, line in sorted(members, key=lambda item: (*_order(item)[:2], _conditions(item[1]))):
@@ -85,7 +84,7 @@ def _wide_table(sizes: Mapping[Phase | None, str], members: Labelled) -> Table:
         by_row[label + suffix][line[0].phase] = line
     empty = [None] * len(members[0][1])
     rows = [
-        Row(label, [cell for phase in phases for cell in found.get(phase, empty)])
+        Row(label, [*found.get(phase, empty) for phase in phases])
         for label, found in by_row.items()
     ]
     return Table(columns, rows, [])
