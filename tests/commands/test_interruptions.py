@@ -15,12 +15,7 @@ NOISY = [100, 140, 70]
 
 
 def measuring(project, **options):
-    # A test runner in the background would hand on ignored signals.
-    def defaults():
-        for ending in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
-            signal.signal(ending, signal.SIG_DFL)
-
-    return project.start("suite", "--max-load", "0", **{"preexec_fn": defaults} | options)
+    return project.start("suite", "--max-load", "0", **options)
 
 
 @pytest.mark.parametrize("side", ["subject", "baseline"])

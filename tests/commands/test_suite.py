@@ -151,10 +151,7 @@ def test_a_baseline_that_cannot_load_gives_a_subject_only_row(project):
 def test_an_interrupt_leaves_no_child_and_keeps_finished_receipts(project, ending):
     stuck = {"by_model": {"m2.gguf": {"sleep": 600, "grandchild": True}}}
     project.with_stand_ins(stuck, models=("m1", "m2"))
-    # A test runner in the background would hand on an ignored SIGINT.
-    running = project.start(
-        "suite", "--max-load", "0", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    running = project.start("suite", "--max-load", "0")
     wait_until(lambda: any("grandchild" in launch for launch in project.launches()))
     running.send_signal(ending)
     assert running.wait(30) == 130

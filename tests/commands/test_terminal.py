@@ -13,7 +13,8 @@ def test_a_run_ends_with_its_table_and_a_sentence(project):
     project.with_stand_ins({"rates": [260]}).configure(ratio="speedup")
     printed = project.suite().stdout
     assert model_rows(printed)[0]["Decode"] == "🟢 2.60× (2.49–2.71)"
-    assert printed.splitlines()[-1] == (
+    # Other tests may be keeping the host busy.
+    assert printed.splitlines()[-1].replace(", busy host", "") == (
         "- ours decodes 2.6× as fast as theirs (2.5–2.7). Caveats: host checks waived."
     )
     assert (

@@ -76,6 +76,14 @@ def test_a_dead_host_does_not_stop_the_others(project, servers, enlist):
     assert len(model_rows(project.text())) == 1
 
 
+def test_a_host_with_an_older_python_is_told_so(project, servers, enlist, program):
+    old = str(program("/usr/bin/python3"))
+    if subprocess.run([old, "-c", "lazy import os"], capture_output=True).returncode == 0:
+        pytest.skip("the system's Python is new enough")
+    enlist(servers.add("old", python=old))
+    assert "Python 3.15 or later is needed" in project.run(*COMMAND, status=1).stdout
+
+
 def test_a_cut_connection_loses_nothing_and_a_second_run_does_only_the_rest(
     project, servers, enlist
 ):

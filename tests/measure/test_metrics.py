@@ -115,7 +115,7 @@ def test_the_gate_fails_a_fifth_more_memory_at_the_same_speed(project):
     assert re.search(
         r"WORSE +m1 +Memory, tg8 .* \+(19|20|21)\.\d%", project.run("gate", status=1).stdout
     )
-    assert "◀ step +2" in project.run("history").stdout
+    assert re.search(r"◀ step \+(19|20|21)\b", project.run("history").stdout)
     project.configure(metrics=["speed"])
     project.run("gate")
 

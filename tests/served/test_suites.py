@@ -79,7 +79,7 @@ def test_servers_and_their_children_end_with_frinkbench(project, way):
     running = project.start("suite", "--max-load", "0")
     wait_until(lambda: len(starts(project)) == 2)
     running.send_signal(way)
-    running.wait()
+    assert running.wait(30) == (-way if way == signal.SIGKILL else 130)
     wait_until(lambda: have_all_gone(project), 10)
     assert not project.receipt_paths()
 

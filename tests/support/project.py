@@ -1,6 +1,7 @@
 """A user's project in a temporary folder, driven through the installed command."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -12,6 +13,12 @@ from tests.support.receipts import write_json
 REPOSITORY = Path(__file__).parents[2]
 FRINKBENCH = str(Path(sys.executable).with_name("frinkbench"))
 STAND_IN = Path(__file__).with_name("stand_in.py")
+
+
+def _heed_signals():
+    """A test runner in the background would hand on ignored ones."""
+    for ending in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(ending, signal.SIG_DFL)
 
 
 class Project:
@@ -31,7 +38,8 @@ class Project:
         return done
 
     def start(self, *arguments, **options):
-        options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
+        silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        options = silent | {"preexec_fn": _heed_signals} | options
         return subprocess.Popen([FRINKBENCH, *map(str, arguments)], cwd=self.root, **options)
 
     def suite(self, *arguments, **options):
