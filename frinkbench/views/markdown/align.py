@@ -5,6 +5,8 @@ from itertools import groupby
 
 from rich.cells import cell_len
 
+from frinkbench.text import padded
+
 
 def aligned(markdown: str) -> str:
     groups = groupby(markdown.split("\n"), lambda line: line.startswith("|"))
@@ -21,11 +23,6 @@ def _table(lines: list[str]) -> list[str]:
     to_the_right = [dashes.endswith(":") for dashes in rule]
     rule = [dashes.rjust(width, "-") for dashes, width in zip(rule, widths, strict=True)]
     return [
-        f"| {' | '.join(map(_padded, row, widths, to_the_right, strict=True))} |"
+        f"| {' | '.join(map(padded, row, widths, to_the_right, strict=True))} |"
         for row in (header, rule, *body)
     ]
-
-
-def _padded(text: str, width: int, to_the_right: bool) -> str:
-    room = " " * (width - cell_len(text))
-    return room + text if to_the_right else text + room
