@@ -21,6 +21,7 @@ Origin = Literal["measured", "imported", "frink"]
 Backend = Annotated[str, Field(pattern=r"^[^A-Z]+$")]
 _Figures = tuple[float | None, float | None, Interval | None]
 _NOTHING: _Figures = (None, None, None)
+_FIGURE_NAMES = ("value", "gap", "interval's low end", "interval's high end")
 FailureKind = Literal["not_asked", "unsupported", "cannot_load", "error"]
 
 
@@ -172,15 +173,16 @@ def _follows_from_its_pauses(sample: Sample, slicing: Slicing) -> bool:
 
 
 def _check_close(who: str, stored: _Figures, derived: _Figures) -> None:
-    """Another machine's logarithm may differ in its last digit."""
-    found, wanted = (
-        (value, gap, *(ends or (None, None))) for value, gap, ends in (stored, derived)
-    )
-    names = ("value", "gap", "interval's low end", "interval's high end")
-    for name, *numbers in zip(names, found, wanted, strict=True):
-        if not math.isclose(*(number or 0 for number in numbers), rel_tol=1e-6):
-            ours, theirs = (f"{number:.7g}" if number else "none" for number in numbers)
+    """Another machine's logarithm, or another Python's sum, may differ in its last digit."""
+    for name, found, wanted in zip(_FIGURE_NAMES, _flat(stored), _flat(derived), strict=True):
+        if not math.isclose(found, wanted, rel_tol=1e-6):
+            ours, theirs = (f"{number:.7g}" if number else "none" for number in (found, wanted))
             raise ValueError(f"the {name} of {who} is {ours}, but the samples give {theirs}")
+
+
+def _flat(figures: _Figures) -> tuple[float, ...]:
+    value, gap, ends = figures
+    return value or 0, gap or 0, *(ends or (0, 0))
 
 
 def check_gap(

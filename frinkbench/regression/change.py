@@ -22,8 +22,9 @@ Outcome = Literal["ok", "cannot tell", "SLOWER"]
 
 
 class Change(NamedTuple):
-    """`loss` and `noise` are logs. `level` is the receipts that `now` is held to."""
+    """`loss` and `noise` are logs. `level` is the receipts that the cell is held to."""
 
+    cell: Cell
     level: Sequence[Point]
     now: Point
     by_gap: bool
@@ -33,10 +34,10 @@ class Change(NamedTuple):
     @property
     def moved(self) -> float:
         """-0.3 for a fall from 100 to 70, whether or not more is better."""
-        return math.expm1(-self.loss if self.now.cell.metric.more_is_better else self.loss)
+        return math.expm1(-self.loss if self.cell.metric.more_is_better else self.loss)
 
     def outcome(self, threshold: float) -> Outcome:
-        limit, metric = _as_loss(threshold), self.now.cell.metric
+        limit, metric = _as_loss(threshold), self.cell.metric
         if metric is not SPEED:
             # The threshold is for speed's band, and grows or shrinks with another metric's.
             limit *= math.log(metric.level.high) / math.log(SPEED.level.high)
@@ -57,14 +58,14 @@ class Change(NamedTuple):
         return self.loss + own < _SURELY_NOT * limit and (is_ok or is_beyond_help)
 
 
-def change_from(earlier: Sequence[Cell], cell: Cell, threshold: float = THRESHOLD) -> Change:
+def change_from(points: Sequence[Point], cell: Cell, threshold: float = THRESHOLD) -> Change:
     """By the gap while the baseline is unchanged, and by the rate across a change of baseline."""
-    points, now = list(map(Point.of, earlier)), Point.of(cell)
+    now = Point.of(cell)
     if not cell.metric.is_timed:
         # No day is slow or fast for these, so the baseline has nothing to cancel.
-        level = best_run(points, [point.subject for point in points])
+        level = best_run(points, [point.subject for point in points], cell.metric)
         loss = now.subject - fmean(point.subject for point in level)
-        return Change(level, now, False, loss, noise_between(level, now))
+        return Change(cell, level, now, False, loss, noise_between(level, now))
     start = len(points)
     for index in reversed(range(len(points))):
         if _baseline_sped_up(points[index], [*points, now][index + 1]):
@@ -74,18 +75,18 @@ def change_from(earlier: Sequence[Cell], cell: Cell, threshold: float = THRESHOL
     ids = set(map(id, alike))
     others = [point for point in points if id(point) not in ids]
     if not alike:
-        return _by_rate(others, alike, now)
-    level = best_run(alike, [point.gap for point in alike])
+        return _by_rate(cell, others, alike, now)
+    level = best_run(alike, [point.gap for point in alike], cell.metric)
     loss = now.gap - fmean(point.gap for point in level)
-    by_gap = Change(level, now, True, loss, noise_between(level, now))
+    by_gap = Change(cell, level, now, True, loss, noise_between(level, now))
     if others and by_gap.outcome(threshold) != "SLOWER":
-        by_rate = _by_rate(others, alike, now)
+        by_rate = _by_rate(cell, others, alike, now)
         return by_rate if by_rate.outcome(threshold) == "SLOWER" else by_gap
     return by_gap
 
 
-def _by_rate(others: list[Point], alike: list[Point], now: Point) -> Change:
-    level = best_run(others, [point.subject for point in others])
+def _by_rate(cell: Cell, others: list[Point], alike: list[Point], now: Point) -> Change:
+    level = best_run(others, [point.subject for point in others], cell.metric)
     theirs = [point.baseline for point in level if point.baseline is not None]
     today, drift = now.subject, 0.0
     if now.baseline is not None:
@@ -94,35 +95,19 @@ def _by_rate(others: list[Point], alike: list[Point], now: Point) -> Change:
         today -= now.baseline - usual
         drift = usual - fmean(theirs) if theirs else 0
     drifts = [drift]
-    if unchanged := [point.subject for point in others if _same_subject(point.cell, now.cell)]:
+    if unchanged := [point.subject for point in others if _same_subject(point, now)]:
         drifts.append(today - fmean(unchanged))
     loss = today - fmean(point.subject for point in level)
     loss -= max(0, min(loss, max((drift for drift in drifts if drift <= _DRIFT), default=0)))
-    return Change(level, now, False, loss, noise_between(level, now))
+    return Change(cell, level, now, False, loss, noise_between(level, now))
 
 
 def _same_baseline(one: Point, other: Point) -> bool:
-    """Two builds that are both unknown are not thereby the same."""
-    first, second = one.cell, other.cell
-    build = first.baseline.contender.build
-    return (
-        None not in (one.baseline, other.baseline)
-        and bool(build.label or build.number)
-        and first.baseline_build == second.baseline_build
-        and (first.key.baseline, first.key.baseline_chosen, first.key.baseline_file)
-        == (second.key.baseline, second.key.baseline_chosen, second.key.baseline_file)
-    )
+    return one.baseline_identity is not None and one.baseline_identity == other.baseline_identity
 
 
-def _same_subject(one: Cell, other: Cell) -> bool:
-    """A version number alone does not say so."""
-    build = one.receipt.subject.build
-    return (
-        bool(build.digest or build.commit)
-        and build.key == other.receipt.subject.build.key
-        and (one.key.subject_chosen, one.key.subject_file)
-        == (other.key.subject_chosen, other.key.subject_file)
-    )
+def _same_subject(one: Point, other: Point) -> bool:
+    return one.subject_identity is not None and one.subject_identity == other.subject_identity
 
 
 def _baseline_sped_up(before: Point, after: Point) -> bool:
@@ -131,7 +116,7 @@ def _baseline_sped_up(before: Point, after: Point) -> bool:
         return False
     grew, own = after.gap - before.gap, after.subject - before.subject
     is_real = grew > max(_as_loss(THRESHOLD), noise_between([before], after))
-    is_theirs = _same_subject(before.cell, after.cell) or grew - own > _DRIFT
+    is_theirs = _same_subject(before, after) or grew - own > _DRIFT
     return is_real and own < grew / 3 and is_theirs
 
 

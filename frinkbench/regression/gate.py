@@ -80,5 +80,5 @@ def to_accept(ledger: Ledger, filters: Filters) -> list[Cell]:
     cells = [cell for cell in current_of(ledger, findings.labels) if not cell.former_file]
     if wrong := findings.failed.get(_WRONG_OUTPUT):
         raise Refusal(f"the output of {wrong[0].key.model_id} differs, and that cannot be accepted")
-    fine = {change.now.cell for change in findings.having("ok")}
+    fine = {change.cell for change in findings.having("ok")}
     return [cell for cell in cells if cell not in fine] or cells

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate
-from statistics import stdev
 from typing import NamedTuple
 
 from frinkbench.ledger.cell import Cell
 from frinkbench.model.comparison import Side
-from frinkbench.model.metric import USUAL_NOISE
+from frinkbench.model.metric import USUAL_NOISE, Metric
 
 # A run of receipts is ranked by its mean plus this many half-widths, so a lucky one does not win.
 _DOUBT = 1.5
@@ -18,30 +17,47 @@ _MOST_NOISE = 10
 
 
 class Point(NamedTuple):
-    """`subject` and `baseline` are the logs of their costs, and `noise` is a half-width."""
+    """What the gate needs of a cell, so that it need not keep the receipt.
 
-    cell: Cell
+    `subject` and `baseline` are the logs of their costs, and `noise` is a half-width.
+    """
+
     subject: float
     baseline: float | None
     noise: float
+    # Equal for two points only if that side is known to be the same build, settings and file.
+    subject_identity: object | None
+    baseline_identity: object | None
+    # As they are shown.
+    build: str | None
+    value: float
+    stated_gap: float | None
 
     @classmethod
     def of(cls, cell: Cell) -> Point:
-        ours, theirs = (
-            math.log(cell.metric.gap(side.value, 1)) if side.value else None for side in cell.sides
+        ours, theirs = cell.sides
+        assert ours.value is not None
+        cost = cell.metric.gap
+        return cls(
+            subject=math.log(cost(ours.value, 1)),
+            baseline=math.log(cost(theirs.value, 1)) if theirs.value and cell.gap else None,
+            noise=_noise(cell),
+            subject_identity=_subject_identity(cell),
+            baseline_identity=_baseline_identity(cell),
+            build=cell.entry.subject_build,
+            value=ours.value,
+            stated_gap=theirs.reading.gap,
         )
-        assert ours is not None
-        return cls(cell, ours, theirs if cell.gap else None, _noise(cell))
 
     @property
     def gap(self) -> float:
         return self.subject - (self.baseline or 0)
 
 
-def best_run(points: Sequence[Point], costs: Sequence[float]) -> Sequence[Point]:
+def best_run(points: Sequence[Point], costs: Sequence[float], metric: Metric) -> Sequence[Point]:
     """The consecutive receipts over which the cell was most surely at its best."""
     sums = [0, *accumulate(costs)]
-    least = _LEAST_NOISE * points[0].cell.metric.noise
+    least = _LEAST_NOISE * metric.noise
     squares = [0, *accumulate(max(point.noise, least) ** 2 for point in points)]
 
     def doubted_mean(run: tuple[int, int]) -> float:
@@ -58,6 +74,19 @@ def best_run(points: Sequence[Point], costs: Sequence[float]) -> Sequence[Point]
 
 def noise_between(level: Sequence[Point], now: Point) -> float:
     return math.hypot(now.noise, math.hypot(*(point.noise for point in level)) / len(level))
+
+
+def _subject_identity(cell: Cell) -> object | None:
+    """A version number alone does not say which build it is."""
+    build, key = cell.receipt.subject.build, cell.key
+    is_known = build.digest or build.commit
+    return (build.key, key.subject_chosen, key.subject_file) if is_known else None
+
+
+def _baseline_identity(cell: Cell) -> object | None:
+    build, key = cell.baseline.contender.build, cell.key
+    is_known = cell.gap and (build.label or build.number)
+    return (build.key, key.baseline, key.baseline_chosen, key.baseline_file) if is_known else None
 
 
 def _noise(cell: Cell) -> float:
@@ -78,4 +107,10 @@ def _value_noise(cell: Cell, side: Side) -> float:
         if sample.contender == side.position
         for value in sample.values[cell.metric.name]
     ]
-    return 2 * (stdev(values) if values[1:] else side.reading.stddev or 0) / side.value
+    return 2 * (_deviation(values) if values[1:] else side.reading.stddev or 0) / side.value
+
+
+def _deviation(values: list[float]) -> float:
+    """`statistics.stdev` works in exact fractions, and a gate calls this for every receipt."""
+    count = len(values)
+    return math.dist(values, [sum(values) / count] * count) / math.sqrt(count - 1)

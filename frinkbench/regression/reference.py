@@ -11,6 +11,7 @@ from frinkbench.ledger.cell import Cell
 from frinkbench.ledger.cells import Ledger
 from frinkbench.ledger.git import GitTree
 from frinkbench.ledger.order import Entry
+from frinkbench.regression.level import Point
 from frinkbench.regression.past import Past
 
 ACCEPTED = "it was accepted"
@@ -20,7 +21,7 @@ class Case(NamedTuple):
     """`earlier` is the cell's past, or why it has none. That fails where it is `required`."""
 
     now: Cell
-    earlier: list[Cell] | str
+    earlier: list[Point] | str
     required: bool = False
 
 
@@ -67,7 +68,7 @@ def at_version(ledger: Ledger, current: Iterable[Cell], version: str) -> Iterato
         ):
             yield Case(now, f"it had no right answer at {version}")
         else:
-            yield Case(now, [then])
+            yield Case(now, [Point.of(then)])
 
 
 class Base:

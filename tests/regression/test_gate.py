@@ -1,3 +1,4 @@
+import gc
 import json
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from frinkbench import api
 from frinkbench.ledger.bench import empty_bench
 from frinkbench.ledger.cells import ledger_of
 from frinkbench.ledger.parse import parse_receipt
+from frinkbench.ledger.select import Filters
+from frinkbench.model.receipt import Receipt
 from frinkbench.regression.gate import gate
 from tests.support.receipts import differs, frink, measured, write_json
 
@@ -258,3 +261,14 @@ def test_a_drifting_machine_passes_and_hides_no_loss(days, loss):
 
     assert passes(1)
     assert not passes(loss)
+
+
+def test_the_gate_keeps_no_receipt_of_the_past(project):
+    def receipts_in_memory():
+        gc.collect()
+        return sum(type(found) is Receipt for found in gc.get_objects())
+
+    project.add(*(run(day, 100, model=f"m{n}") for n in range(20) for day in range(1, 22)))
+    before = receipts_in_memory()
+    findings = gate(ledger := api.load(project.bench), Filters())
+    assert (ledger.size, len(findings.changes), receipts_in_memory() - before) == (420, 20, 20)

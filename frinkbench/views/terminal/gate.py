@@ -19,9 +19,9 @@ def findings_text(findings: Findings) -> str:
 
 def _lines(findings: Findings) -> Iterator[str]:
     labels = findings.labels
-    for place, changes in groupby(findings.changes, lambda change: place_of(change.now.cell.key)):
+    for place, changes in groupby(findings.changes, lambda change: place_of(change.cell.key)):
         rows = [["", "model", "test", "builds", "judged by", "change", "noise", ""]]
-        rows += (_row(c, labels[c.now.cell.key], findings.threshold) for c in changes)
+        rows += (_row(c, labels[c.cell.key], findings.threshold) for c in changes)
         yield f"{printable(place)}\n{columns(rows, (5, 6), '  ')}\n"
     for title, reasons in (("Not compared", findings.not_compared), ("FAILED", findings.failed)):
         for why, cells in reasons.items():
@@ -43,20 +43,20 @@ def _lines(findings: Findings) -> Iterator[str]:
 
 
 def _row(change: Change, label: str, threshold: float) -> list[str]:
-    now, outcome = change.now.cell, change.outcome(threshold)
-    ends = [point.cell for point in change.level], [now]
+    now, outcome = change.cell, change.outcome(threshold)
+    ends = change.level, [change.now]
     if change.by_gap:
-        gaps = (geometric_mean(cell.baseline.reading.gap or 1 for cell in end) for end in ends)
+        gaps = (geometric_mean(point.stated_gap or 1 for point in end) for end in ends)
         what, power = ("speedup", -1) if now.as_speedup else ("gap", 1)
         figures = f"{what} " + " → ".join(f"{gap_text(gap**power)}×" for gap in gaps)
     else:
-        values = (geometric_mean(cell.subject.value or 1 for cell in end) for end in ends)
+        values = (geometric_mean(point.value for point in end) for end in ends)
         figures = "rate " * (now.metric is SPEED) + " → ".join(map(now.metric.text, values))
     return [
         outcome if now.metric.is_timed else outcome.replace("SLOWER", "WORSE"),
         label,
         now.measure,
-        " → ".join(end[-1].entry.subject_build or "unknown" for end in ends),
+        " → ".join(end[-1].build or "unknown" for end in ends),
         figures,
         f"{change.moved:+z.1%}",
         f"{expm1(change.noise):.1%}",
