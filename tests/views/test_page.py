@@ -148,7 +148,7 @@ def test_markup_in_a_receipt_is_shown_as_text(project, visit):
 
 
 def test_the_page_says_what_it_left_out(project, visit, monkeypatch):
-    monkeypatch.setattr(runs, "OLD_EVIDENCE_BYTES", 0)
+    monkeypatch.setattr(runs, "EVIDENCE_BYTES", 1000)  # Less than the current receipt takes.
     monkeypatch.setattr(runs, "HISTORY_POINTS", 4)
     project.add(*(measured(day=day, build=f"b{day}") for day in (1, 2, 3)))
     ledger = api.load(project.bench)

@@ -11,22 +11,22 @@ from frinkbench.ledger.select import stream_cells
 from frinkbench.model.key import CellKey
 from frinkbench.views.html.evidence import cell_evidence, receipt_evidence
 
-# Together these keep the page under 10 MB. Current evidence is never left out.
+# Together these keep the page under 10 MB. Current evidence is never left out, and counts first.
 HISTORY_POINTS = 24_000
-OLD_EVIDENCE_BYTES = 3_000_000
+EVIDENCE_BYTES = 4_000_000
 
 
 class Runs:
     """Old receipts pass through one at a time, newest first, so that none stays in memory."""
 
     def __init__(self, ledger: Ledger, current: list[Cell]) -> None:
-        self._ledger, self._room = ledger, OLD_EVIDENCE_BYTES
+        self._ledger, self._room = ledger, EVIDENCE_BYTES
         self.receipts: dict[str, object] = {}
         self._runs: dict[tuple[CellKey, Entry], list[object]] = {}
         self._last = max(HISTORY_POINTS // max(len(current), 1), 2)
         self.limit = self._last * any(ledger.cells[cell.key][self._last :] for cell in current)
         for cell in current:
-            self._add(cell, with_evidence=True)
+            self._room -= self._add(cell, with_evidence=True)
         aged = {
             (age, entry, cell.key)
             for cell in current
