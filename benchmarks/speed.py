@@ -30,7 +30,8 @@ BARE_LOOP = [
     "-c",
     "import json, os\n"
     "for entry in os.scandir('benchmarks/receipts/engine'):\n"
-    "    with open(entry.path, 'rb') as file: json.loads(file.read())",
+    "    if entry.is_file():\n"
+    "        with open(entry.path, 'rb') as file: json.loads(file.read())",
 ]
 ONE_ROW = "| model | backend | test | t/s |\n|-|-|-|-|\n| m | CPU | pp512 | {}.5 ± 0.1 |\n"
 _serial = count(1)
@@ -43,7 +44,7 @@ def run(argv: list[str]) -> tuple[float, float]:
     _, status, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - started
     child.returncode = os.waitstatus_to_exitcode(status)
-    assert child.returncode in (0, 1), argv
+    assert child.returncode == 0 or (child.returncode == 1 and argv[0] == FRINKBENCH), argv
     return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
