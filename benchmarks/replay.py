@@ -28,7 +28,7 @@ def main(recording: str, state: str, speed: str, *arguments: str) -> None:
         print("\n".join(f"  {flag} <value>" for flag in FLAGS))
         return
     given = {flag: arguments[arguments.index(flag) + 1] for flag in FLAGS if flag in arguments}
-    model, repetitions = os.path.basename(given["-m"]), int(given["-r"])
+    model, repetitions = os.path.basename(given["-m"]), int(given.get("-r", 5))
     with open(recording) as file:
         noise = json.load(file)
     build = {"build_commit": f"{zlib.crc32(speed.encode()):08x}", "backends": "CPU"}
