@@ -51,9 +51,10 @@ def kill_often(project: Project, command: str, kills: int) -> Counter[str]:
         arguments = prepare(project, command, number)
         old = project.results.read_bytes()
         receipts = {path: path.read_bytes() for path in project.receipt_paths()}
-        running = project.start(*arguments)
+        running, started = project.start(*arguments), time.perf_counter()
         try:
             running.wait(whole * chance.uniform(0.6, 1))
+            whole = time.perf_counter() - started  # Or a machine that sped up would never be hit.
             continue
         except subprocess.TimeoutExpired:
             running.kill()
