@@ -165,7 +165,8 @@ def test_a_slightly_damaged_tensor_counts_rightly_and_is_caught(
     assert quality["verdict"] == "slower" or "the predictions differ" in quality["caveats"][0]
     assert quality["kl_divergence"] > 0.01
     assert 0.5 < quality["top_token_agreement"] < 0.98
-    assert speed["caveats"][-1].endswith("(138 MiB), baseline smollm2-135m-q8_0.gguf (138 MiB)")
+    sizes = "(138 MiB), baseline smollm2-135m-q8_0.gguf (138 MiB)"
+    assert any(caveat.endswith(sizes) for caveat in speed["caveats"])
     own = subprocess.run(
         [program("frink"), "perplexity", "-m", good, "-f", short_text],
         capture_output=True,

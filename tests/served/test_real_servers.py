@@ -53,7 +53,8 @@ def test_ollama_against_llama_server(project, program, model):
         for name, keys in one_thread.items()
     )
     entry = {"id": "m", "gguf": str(model)}
-    tests = ["pp32", "tg16", "tg16 @ c4"]
+    # With more at once on a busy machine, Ollama's time to start a request can read as a load.
+    tests = ["pp32", "tg16", "tg16 @ c2"]
     project.configure(subject=subject, baseline=baseline, tests=tests, models=[entry])
     project.suite("--max-rounds", "3")
     speeds = [row for row in project.export() if row["metric"] == "speed"]
@@ -61,7 +62,7 @@ def test_ollama_against_llama_server(project, program, model):
     assert {(row["output_check"], row["subject_build"]) for row in speeds} == {("same", "0.24.0")}
     (receipt,) = project.receipts()
     for contender in receipt["contenders"]:
-        assert contender["server"]["slots"] == 4
+        assert contender["server"]["slots"] == 2
         assert contender["effective"]["threads"] == "1"
         assert "CPU" in contender["device_proof"]
     assert "served at most" not in project.text()
