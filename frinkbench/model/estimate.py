@@ -38,6 +38,11 @@ class Conclusion(NamedTuple):
     interval: Interval | None = None
 
 
+def scatter_of(values: Sequence[float]) -> float:
+    """The root of their squared distances from their mean. `statistics` is far slower at it."""
+    return math.dist(values, [sum(values) / len(values)] * len(values))
+
+
 def _half_width(
     subject: Sequence[float],
     baseline: Sequence[float],
@@ -51,7 +56,7 @@ def _half_width(
     count = len(ratios)
     if count < MIN_ROUNDS:
         return None
-    scatter = math.dist(ratios, [sum(ratios) / count] * count)
+    scatter = scatter_of(ratios)
     if not usual_noise:
         # The rounds are the chunks of a text, which is read once and to its end.
         return t_quantile(count - 1, 0.975) * scatter / math.sqrt(count * (count - 1))
@@ -82,7 +87,7 @@ def _error_between_starts(
     for ratio, round in zip(ratios, rounds, strict=True):
         groups.setdefault(starts.get(round, 0), []).append(ratio)
     means, count = [sum(group) / len(group) for group in groups.values()], len(groups)
-    return math.dist(means, [sum(means) / count] * count) / math.sqrt(max(count - 1, 1) * count)
+    return scatter_of(means) / math.sqrt(max(count - 1, 1) * count)
 
 
 METHODS: dict[str, Callable[..., float | None]] = {

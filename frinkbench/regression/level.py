@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from frinkbench.ledger.cell import Cell
 from frinkbench.model.comparison import Side
+from frinkbench.model.estimate import scatter_of
 from frinkbench.model.metric import USUAL_NOISE, Metric
 
 # A run of receipts is ranked by its mean plus this many half-widths, so a lucky one does not win.
@@ -107,10 +108,6 @@ def _value_noise(cell: Cell, side: Side) -> float:
         if sample.contender == side.position
         for value in sample.values[cell.metric.name]
     ]
-    return 2 * (_deviation(values) if values[1:] else side.reading.stddev or 0) / side.value
-
-
-def _deviation(values: list[float]) -> float:
-    """`statistics.stdev` works in exact fractions, and a gate calls this for every receipt."""
-    count = len(values)
-    return math.dist(values, [sum(values) / count] * count) / math.sqrt(count - 1)
+    if len(values) < 2:
+        return 2 * (side.reading.stddev or 0) / side.value
+    return 2 * scatter_of(values) / math.sqrt(len(values) - 1) / side.value
