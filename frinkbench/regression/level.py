@@ -86,8 +86,9 @@ def _subject_identity(cell: Cell) -> object | None:
 
 def _baseline_identity(cell: Cell) -> object | None:
     build, key = cell.baseline.contender.build, cell.key
-    is_known = cell.gap and (build.label or build.number)
-    return (build.key, key.baseline, key.baseline_chosen, key.baseline_file) if is_known else None
+    if not (cell.gap and (build.label or build.number)):
+        return None
+    return cell.baseline_build, key.baseline, key.baseline_chosen, key.baseline_file
 
 
 def _noise(cell: Cell) -> float:
